@@ -1,0 +1,5 @@
+//! Turns an automaton and a vocabulary into token masks, and serves them.
+
+mod vocabulary;
+
+pub use vocabulary::{TokenId, Vocabulary, VocabularyError};

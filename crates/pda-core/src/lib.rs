@@ -1,0 +1,1 @@
+//! The byte pushdown automaton, and the reference machine that checks it.
