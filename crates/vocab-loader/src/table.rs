@@ -1,0 +1,88 @@
+//! The tokens that a reader has found so far.
+//!
+//! Files list tokens in any order and with gaps, so the table keeps their bytes in one buffer, in the order of arrival,
+//! and a span of that buffer for each id. An id with an empty span is a filler.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use mask_cache::{TokenId, Vocabulary};
+
+use crate::LoadErrorKind;
+use crate::error::Fault;
+
+#[derive(Debug, Default)]
+pub(crate) struct TokenTable {
+    bytes: Vec<u8>,
+    spans: Vec<Range<u32>>,
+    special_ids: BTreeSet<TokenId>,
+    eos_ids: BTreeSet<TokenId>,
+    /// Whether the model may have more ids than the source lists.
+    is_open_ended: bool,
+}
+
+impl TokenTable {
+    /// A table for a source that does not say how many ids the model has.
+    pub(crate) fn open_ended() -> Self {
+        Self { is_open_ended: true, ..Self::default() }
+    }
+
+    /// Adds fillers until there are at least `size` ids.
+    pub(crate) fn widen(&mut self, size: u64) -> Result<(), LoadErrorKind> {
+        if size > Vocabulary::MAX_SIZE as u64 {
+            return Err(LoadErrorKind::TooManyIds { size });
+        }
+        self.spans.resize(self.spans.len().max(size as usize), 0..0);
+        Ok(())
+    }
+
+    /// Gives an id its bytes, unless it has some already.
+    pub(crate) fn insert(&mut self, id: TokenId, bytes: &[u8]) -> Result<(), LoadErrorKind> {
+        if self.has_bytes(id) {
+            return Err(LoadErrorKind::DuplicateId(id));
+        }
+        self.replace(id, bytes)
+    }
+
+    /// Gives an id its bytes, in place of any that it has.
+    pub(crate) fn replace(&mut self, id: TokenId, bytes: &[u8]) -> Result<(), LoadErrorKind> {
+        self.widen(u64::from(id) + 1)?;
+        let start = self.end_offset();
+        self.bytes.extend_from_slice(bytes);
+        self.spans[id as usize] = start..self.end_offset();
+        Ok(())
+    }
+
+    /// Makes an id a special token.
+    pub(crate) fn set_special(&mut self, id: TokenId, name: &[u8]) -> Result<(), LoadErrorKind> {
+        self.special_ids.insert(id);
+        self.replace(id, name)
+    }
+
+    /// Adds default end tokens. Ids past the table are left out: the model cannot produce them.
+    pub(crate) fn add_eos(&mut self, ids: impl IntoIterator<Item = TokenId>) {
+        self.eos_ids.extend(ids.into_iter().filter(|&id| (id as usize) < self.spans.len()));
+    }
+
+    /// `eos_ids`, when given, replaces the default end tokens.
+    pub(crate) fn into_vocabulary(mut self, eos_ids: Option<&[TokenId]>) -> Result<Vocabulary, Fault> {
+        let eos_ids = eos_ids.map_or_else(|| Vec::from_iter(self.eos_ids.iter().copied()), <[TokenId]>::to_vec);
+        for &id in &eos_ids {
+            // A filler is never allowed, so an end token that the source does not list needs a name.
+            let exists = self.is_open_ended || (id as usize) < self.spans.len();
+            if exists && !self.has_bytes(id) {
+                self.set_special(id, format!("<|token_{id}|>").as_bytes())?;
+            }
+        }
+        let tokens = self.spans.iter().map(|span| &self.bytes[span.start as usize..span.end as usize]);
+        Ok(Vocabulary::new(tokens, &eos_ids, &Vec::from_iter(self.special_ids))?)
+    }
+
+    fn has_bytes(&self, id: TokenId) -> bool {
+        self.spans.get(id as usize).is_some_and(|span| !span.is_empty())
+    }
+
+    fn end_offset(&self) -> u32 {
+        u32::try_from(self.bytes.len()).expect("the limit on a file's size keeps the buffer small")
+    }
+}
