@@ -64,7 +64,7 @@ impl<'a> Client<'a> {
     /// The content of a file, or `None` if the commit lacks it.
     pub(super) fn download(&self, commit: &Commit, file: &str) -> Result<Option<Vec<u8>>, LoadErrorKind> {
         let response = self.get(&format!("{}/{}/resolve/{}/{file}", self.id.owner, self.id.name, commit.0))?;
-        // A hidden model or a wrong commit is a 404 too, and must not be cached as a missing file. Mirrors send no code.
+        // A hidden model or a wrong commit is a 404 too, but not a missing file. Mirrors may send no code.
         let is_about_file = response.headers().get("x-error-code").is_none_or(|code| code == "EntryNotFound");
         if response.status() == 404 && is_about_file { Ok(None) } else { self.body(response).map(Some) }
     }
