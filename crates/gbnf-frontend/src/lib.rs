@@ -4,9 +4,19 @@
 #![forbid(unsafe_code)]
 
 mod builder;
+mod cursor;
+mod elements;
+mod error;
 mod ir;
+mod parser;
+mod plain;
+mod printer;
 mod ranges;
 
 pub use builder::Builder;
+pub use elements::{Element, from_elements, to_elements};
+pub use error::{GbnfError, GbnfErrorKind};
 pub use ir::{Count, Expr, ExprId, Grammar, Graph, GraphNode, Place, Rule, RuleId, TokenRef, TokenTerminal};
+pub use parser::{MAX_NESTING, nearest, parse};
+pub use printer::to_gbnf;
 pub use ranges::{CharSet, RangeSet};
