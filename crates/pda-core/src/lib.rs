@@ -1,4 +1,34 @@
 //! The byte pushdown automaton, and the reference machine that checks it.
+//!
+//! [`Automaton::new`] studies a grammar and then builds each state when it is first needed. A [`Runner`] moves sets of
+//! [`Config`]s through it. [`reference::Machine`] recognises the same language by a plain method of its own.
+//!
+//! Nothing here knows a vocabulary's contents: a token terminal is only a set of numbers.
 #![forbid(unsafe_code)]
 
+mod automaton;
+mod build;
+mod byte_set;
+mod counter;
+mod error;
+mod image;
 pub mod reference;
+mod runner;
+mod stacks;
+mod worklist;
+
+pub use automaton::{Automaton, Edge, Moves, Routine, RoutineId, State, StateId, Symbol};
+pub use build::{Tuning, check};
+pub use byte_set::ByteSet;
+pub use counter::{CountSet, Counter, all_counts};
+pub use error::BuildError;
+pub use image::Image;
+pub use runner::Runner;
+pub use stacks::{Config, StackId};
+pub use worklist::Worklist;
+
+/// Hashes integers for a `hashbrown` table, which picks buckets by the low bits; fxhash mixes the high ones best.
+#[inline]
+pub fn fx_hash<T: std::hash::Hash + ?Sized>(value: &T) -> u64 {
+    fxhash::hash64(value).rotate_left(26)
+}

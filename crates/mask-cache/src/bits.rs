@@ -1,0 +1,63 @@
+//! Operations on masks. Token `t` is bit `t % 32` of word `t / 32`.
+//!
+//! The loops over whole masks are compiled for several instruction sets, and one is chosen at run time.
+
+use multiversion::multiversion;
+
+use crate::TokenId;
+
+#[inline]
+pub(crate) fn has(mask: &[u32], token: TokenId) -> bool {
+    mask[token as usize / 32] >> (token % 32) & 1 == 1
+}
+
+#[inline]
+pub(crate) fn set(mask: &mut [u32], token: TokenId) {
+    mask[token as usize / 32] |= 1 << (token % 32);
+}
+
+#[inline]
+pub(crate) fn clear(mask: &mut [u32], token: TokenId) {
+    mask[token as usize / 32] &= !(1 << (token % 32));
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+pub(crate) fn unite(mask: &mut [u32], other: &[u32]) {
+    mask.iter_mut().zip(other).for_each(|(word, other)| *word |= other);
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512vpopcntdq", "x86_64+avx2+popcnt"))]
+pub(crate) fn count(mask: &[u32]) -> usize {
+    mask.iter().map(|word| word.count_ones()).sum::<u32>() as usize
+}
+
+/// In how many tokens two masks differ, if that is at most `limit`.
+#[multiversion(targets("x86_64+avx512f+avx512vpopcntdq", "x86_64+avx2+popcnt"))]
+pub(crate) fn distance(a: &[u32], b: &[u32], limit: usize) -> Option<usize> {
+    let mut distance = 0;
+    for (a, b) in a.chunks(256).zip(b.chunks(256)) {
+        distance += a.iter().zip(b).map(|(a, b)| (a ^ b).count_ones()).sum::<u32>() as usize;
+        if distance > limit {
+            return None;
+        }
+    }
+    Some(distance)
+}
+
+/// Appends the tokens that `mask` has and `other` lacks, in rising order.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+pub(crate) fn list_surplus(mask: &[u32], other: &[u32], tokens: &mut Vec<TokenId>) {
+    const BLOCK: usize = 16;
+    for (block, (mask, other)) in mask.chunks(BLOCK).zip(other.chunks(BLOCK)).enumerate() {
+        let surplus = mask.iter().zip(other).map(|(word, other)| word & !other);
+        if surplus.clone().fold(0, |any, word| any | word) == 0 {
+            continue;
+        }
+        for (index, mut word) in (block * BLOCK..).zip(surplus) {
+            while word != 0 {
+                tokens.push(index as u32 * 32 + word.trailing_zeros());
+                word &= word - 1;
+            }
+        }
+    }
+}

@@ -1,0 +1,312 @@
+//! The mask tables: for a pending set and a state, the tokens that this allows and what is still pending.
+//!
+//! Invariant: tables are append-only. A read takes no lock, so matchers run on while others add entries.
+
+mod assemble;
+mod image;
+mod map;
+
+use std::sync::{Mutex, MutexGuard};
+
+use gbnf_frontend::id_type;
+use hashbrown::HashTable;
+pub(crate) use image::TablesImage;
+use map::Map;
+use pda_core::{StateId, fx_hash};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::walk::{MAX_LISTED, Pending, Tokens, Walked};
+use crate::{TokenId, bits};
+
+id_type! {
+    /// A stored set of tokens.
+    #[derive(Serialize, Deserialize)]
+    pub(crate) TokenSetId
+}
+
+id_type! {
+    /// A stored pending set.
+    #[derive(Serialize, Deserialize)]
+    pub(crate) PendingId
+}
+
+impl TokenSetId {
+    pub const EMPTY: Self = Self(0);
+}
+
+impl PendingId {
+    pub const NONE: Self = Self(0);
+    /// Every token, with no byte read yet. Its entries are the *root entries*.
+    pub const VOCABULARY: Self = Self(1);
+}
+
+/// What one walk found, for one value of the count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    pub tokens: TokenSetId,
+    pub pending: PendingId,
+}
+
+impl Outcome {
+    pub const NOTHING: Self = Self { tokens: TokenSetId::EMPTY, pending: PendingId::NONE };
+}
+
+/// What one walk found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Entry {
+    Always(Outcome),
+    /// The outcome depends on the count, as this list of [`Tables::steps`] says.
+    ByCount(u32),
+}
+
+impl Entry {
+    const BY_COUNT: u64 = 1 << 63;
+
+    fn pack(self) -> u64 {
+        match self {
+            Self::Always(Outcome { tokens, pending }) => u64::from(tokens.0) << 32 | u64::from(pending.0),
+            Self::ByCount(steps) => Self::BY_COUNT | u64::from(steps),
+        }
+    }
+
+    #[inline]
+    fn unpack(bits: u64) -> Self {
+        match bits & Self::BY_COUNT {
+            0 => Self::Always(Outcome { tokens: TokenSetId((bits >> 32) as u32), pending: PendingId(bits as u32) }),
+            _ => Self::ByCount(bits as u32),
+        }
+    }
+}
+
+/// The walk of a pending set from a state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Key {
+    pub pending: PendingId,
+    pub state: StateId,
+}
+
+impl Key {
+    #[inline]
+    fn pack(self) -> u64 {
+        u64::from(self.pending.0) << 32 | self.state.index() as u64
+    }
+}
+
+/// A dense mask, or none, with a few tokens taken out and a few put in.
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+struct TokenSet {
+    base: Option<u32>,
+    removed_count: u32,
+    /// The removed tokens and then the added ones, each sorted.
+    tokens: Box<[TokenId]>,
+}
+
+impl TokenSet {
+    #[inline]
+    fn removed_and_added(&self) -> (&[TokenId], &[TokenId]) {
+        self.tokens.split_at(self.removed_count as usize)
+    }
+}
+
+/// From which count on each outcome holds. The first also holds below its count.
+type Steps = Box<[(u64, Outcome)]>;
+
+#[derive(Debug)]
+pub(crate) struct Tables {
+    entries: Map,
+    steps: boxcar::Vec<Steps>,
+    sets: boxcar::Vec<TokenSet>,
+    bases: boxcar::Vec<Box<[u32]>>,
+    pendings: boxcar::Vec<Pending>,
+    ledger: Mutex<Ledger>,
+}
+
+/// What only writers need.
+#[derive(Debug, Default)]
+struct Ledger {
+    /// Every entry, oldest first.
+    log: Vec<(Key, Entry)>,
+    sets: HashTable<TokenSetId>,
+    pendings: HashTable<PendingId>,
+    base_sizes: Vec<usize>,
+    bytes: usize,
+}
+
+/// How much of each table there is. As tables only grow, this also names their contents at one moment.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Extent {
+    pub entries: usize,
+    pub steps: usize,
+    pub sets: usize,
+    pub bases: usize,
+    pub pendings: usize,
+    pub bytes: usize,
+}
+
+impl Tables {
+    pub fn with_capacity(entries: usize) -> Self {
+        Self {
+            entries: Map::with_capacity(entries),
+            steps: boxcar::Vec::new(),
+            sets: boxcar::vec![TokenSet::default()],
+            bases: boxcar::Vec::new(),
+            pendings: boxcar::vec![Pending::default(), Pending::default()],
+            ledger: Mutex::default(),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, key: Key) -> Option<Entry> {
+        self.entries.get(key.pack()).map(Entry::unpack)
+    }
+
+    #[inline]
+    pub fn outcome(&self, entry: Entry, count: u64) -> Outcome {
+        match entry {
+            Entry::Always(outcome) => outcome,
+            Entry::ByCount(steps) => {
+                let steps = &self.steps[steps as usize];
+                steps[steps.partition_point(|step| step.0 <= count).saturating_sub(1)].1
+            }
+        }
+    }
+
+    /// The outcomes of an entry under all counts.
+    pub fn outcomes(&self, entry: Entry) -> impl Iterator<Item = Outcome> {
+        let (always, steps) = match entry {
+            Entry::Always(outcome) => (Some(outcome), &[][..]),
+            Entry::ByCount(steps) => (None, &self.steps[steps as usize][..]),
+        };
+        always.into_iter().chain(steps.iter().map(|step| step.1))
+    }
+
+    /// The items of a pending set, or `None` for the whole vocabulary.
+    pub fn pending(&self, id: PendingId) -> Option<&Pending> {
+        (id != PendingId::VOCABULARY).then(|| &self.pendings[id.index()])
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.ledger().bytes
+    }
+
+    pub fn extent(&self) -> Extent {
+        let ledger = self.ledger();
+        let (steps, sets, bases, pendings) =
+            (self.steps.count(), self.sets.count(), self.bases.count(), self.pendings.count());
+        Extent { entries: ledger.log.len(), steps, sets, bases, pendings, bytes: ledger.bytes }
+    }
+
+    /// Calls `visit` with each entry's key, and the bytes of the token sets that it is the first to use.
+    pub fn for_each_cost(&self, mut visit: impl FnMut(Key, usize)) {
+        let ledger = self.ledger();
+        let (mut seen_sets, mut seen_bases) = (vec![false; self.sets.count()], vec![false; self.bases.count()]);
+        for &(key, entry) in &ledger.log {
+            let fresh =
+                self.outcomes(entry).filter(|outcome| !std::mem::replace(&mut seen_sets[outcome.tokens.index()], true));
+            let words = fresh.map(|outcome| {
+                let set = &self.sets[outcome.tokens.index()];
+                let base = set.base.filter(|&base| !std::mem::replace(&mut seen_bases[base as usize], true));
+                set.tokens.len() + base.map_or(0, |base| self.bases[base as usize].len())
+            });
+            visit(key, size_of::<(Key, Entry)>() + 4 * words.sum::<usize>());
+        }
+    }
+
+    /// Stores the result of a walk, unless another thread was first, and returns the entry.
+    pub fn insert(&self, key: Key, walked: Walked) -> Entry {
+        let ledger = &mut *self.ledger();
+        if let Some(known) = self.get(key) {
+            return known;
+        }
+        let outcomes = walked.outcomes.into_iter().map(|(tokens, pending)| {
+            let set = self.relate_to_base(ledger, tokens);
+            Outcome { tokens: self.intern_set(ledger, set), pending: self.intern_pending(ledger, pending) }
+        });
+        let outcomes: SmallVec<[_; 1]> = outcomes.collect();
+        let mut steps: Vec<_> = walked.steps.into_iter().map(|(count, outcome)| (count, outcomes[outcome])).collect();
+        steps.dedup_by_key(|step| step.1);
+        let entry = if steps.len() > 1 { self.add_steps(ledger, steps.into()) } else { Entry::Always(outcomes[0]) };
+        self.add_entry(ledger, key, entry);
+        entry
+    }
+
+    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().expect("adding an entry does not panic")
+    }
+
+    /// Writes a large set as its difference from the nearest stored mask, or stores it as a new one.
+    fn relate_to_base(&self, ledger: &mut Ledger, tokens: Tokens) -> TokenSet {
+        let (mask, count) = match tokens {
+            Tokens::Few(list) => return TokenSet { tokens: list.into(), ..TokenSet::default() },
+            Tokens::Many { mask, count } => (mask, count),
+        };
+        let (mut nearest, mut limit) = (None, MAX_LISTED);
+        for (base, size) in ledger.base_sizes.iter().enumerate() {
+            if size.abs_diff(count) <= limit
+                && let Some(distance) = bits::distance(&mask, &self.bases[base], limit)
+            {
+                (nearest, limit) = (Some(base), distance);
+                if distance == 0 {
+                    return TokenSet { base: Some(base as u32), ..TokenSet::default() };
+                }
+            }
+        }
+        let Some(base) = nearest else {
+            return TokenSet { base: Some(self.add_base(ledger, mask, count)), ..TokenSet::default() };
+        };
+        let mut tokens = Vec::with_capacity(limit);
+        bits::list_surplus(&self.bases[base], &mask, &mut tokens);
+        let removed_count = tokens.len() as u32;
+        bits::list_surplus(&mask, &self.bases[base], &mut tokens);
+        TokenSet { base: Some(base as u32), removed_count, tokens: tokens.into() }
+    }
+
+    fn intern_set(&self, ledger: &mut Ledger, set: TokenSet) -> TokenSetId {
+        if set == TokenSet::default() {
+            return TokenSetId::EMPTY;
+        }
+        let hash = fx_hash(&set);
+        ledger.sets.find(hash, |id| self.sets[id.index()] == set).copied().unwrap_or_else(|| {
+            let id = self.add_set(ledger, set);
+            *ledger.sets.insert_unique(hash, id, |id| fx_hash(&self.sets[id.index()])).get()
+        })
+    }
+
+    fn intern_pending(&self, ledger: &mut Ledger, pending: Pending) -> PendingId {
+        if pending.items.is_empty() {
+            return PendingId::NONE;
+        }
+        let known = ledger.pendings.find(pending.hash, |id| self.pendings[id.index()] == pending).copied();
+        known.unwrap_or_else(|| self.add_pending(ledger, pending))
+    }
+
+    fn add_pending(&self, ledger: &mut Ledger, pending: Pending) -> PendingId {
+        ledger.bytes += size_of::<Pending>() + size_of_val(&*pending.items);
+        let (hash, id) = (pending.hash, PendingId::new(self.pendings.push(pending)));
+        *ledger.pendings.insert_unique(hash, id, |id| self.pendings[id.index()].hash).get()
+    }
+
+    fn add_set(&self, ledger: &mut Ledger, set: TokenSet) -> TokenSetId {
+        ledger.bytes += size_of::<TokenSet>() + size_of_val(&*set.tokens);
+        TokenSetId::new(self.sets.push(set))
+    }
+
+    fn add_base(&self, ledger: &mut Ledger, mask: Box<[u32]>, count: usize) -> u32 {
+        ledger.bytes += size_of_val(&*mask);
+        ledger.base_sizes.push(count);
+        self.bases.push(mask) as u32
+    }
+
+    fn add_steps(&self, ledger: &mut Ledger, steps: Steps) -> Entry {
+        ledger.bytes += size_of::<Steps>() + size_of_val(&*steps);
+        Entry::ByCount(self.steps.push(steps) as u32)
+    }
+
+    fn add_entry(&self, ledger: &mut Ledger, key: Key, entry: Entry) {
+        // The log, and the map with its free slots and older copies.
+        ledger.bytes += 4 * size_of::<(Key, Entry)>();
+        ledger.log.push((key, entry));
+        self.entries.insert(key.pack(), entry.pack(), ledger.log.len());
+    }
+}

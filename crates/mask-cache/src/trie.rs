@@ -1,0 +1,128 @@
+//! The text tokens as a trie.
+//!
+//! A token's *rank* is its place in byte order, so the tokens of a subtree are one range of ranks. The children of a
+//! node lie side by side, so a state that allows few bytes touches few cache lines.
+
+use std::ops::Range;
+
+use bitvec::prelude::*;
+
+use crate::TokenId;
+use crate::summary::{BROKEN, Kinds, Rest, kind_of};
+
+#[derive(Debug)]
+pub(crate) struct Trie {
+    /// The first is the root.
+    pub nodes: Vec<Node>,
+    /// The byte that leads to each node.
+    pub labels: Vec<u8>,
+    /// The token of each rank.
+    pub tokens: Vec<TokenId>,
+    /// The mask of all those tokens.
+    pub all: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Node {
+    /// The kinds of all characters further down; so 0 for a leaf.
+    pub below: Kinds,
+    first_rank: u32,
+    end_rank: u32,
+    first_child: u32,
+    /// The number of tokens that end here, above the number of children.
+    counts: u32,
+}
+
+const CHILD_BITS: u32 = 9;
+
+impl Node {
+    /// The ranks of the tokens that end here or further down.
+    #[inline]
+    pub fn subtree(&self) -> Range<u32> {
+        self.first_rank..self.end_rank
+    }
+
+    /// The ranks of the tokens that end here. Two ids can have the same bytes.
+    #[inline]
+    pub fn own(&self) -> Range<u32> {
+        self.first_rank..self.first_rank + (self.counts >> CHILD_BITS)
+    }
+
+    #[inline]
+    pub fn children(&self) -> Range<usize> {
+        self.first_child as usize..(self.first_child + self.counts % (1 << CHILD_BITS)) as usize
+    }
+}
+
+/// A token, with its first bytes as a number so that sorting and splitting seldom read the bytes themselves.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry<'a> {
+    head: u64,
+    bytes: &'a [u8],
+    id: TokenId,
+}
+
+impl Entry<'_> {
+    #[inline]
+    fn byte(&self, depth: usize) -> u8 {
+        self.head.to_be_bytes().get(depth).copied().unwrap_or_else(|| self.bytes[depth])
+    }
+}
+
+impl Trie {
+    pub fn new<'a>(tokens: impl Iterator<Item = (TokenId, &'a [u8])>) -> Self {
+        let head =
+            |bytes: &[u8]| u64::from_be_bytes(std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0)));
+        let mut entries: Vec<_> = tokens.map(|(id, bytes)| Entry { head: head(bytes), bytes, id }).collect();
+        let mut all = vec![0; entries.last().map_or(0, |last| last.id as usize / 32 + 1)];
+        entries.iter().for_each(|entry| all.view_bits_mut::<Lsb0>().set(entry.id as usize, true));
+        entries.sort_unstable();
+
+        let mut nodes = Vec::with_capacity(3 * entries.len());
+        nodes.push(Node { end_rank: entries.len() as u32, ..Node::default() });
+        let mut trie = Self { nodes, labels: vec![0], tokens: entries.iter().map(|entry| entry.id).collect(), all };
+        trie.grow(&entries, 0, 0, Rest::default());
+        trie
+    }
+
+    /// Builds the subtree of `node`, whose ranks are set. Returns the kinds below it, less the `rest` of its character.
+    fn grow(&mut self, entries: &[Entry], node: usize, depth: usize, rest: Rest) -> Kinds {
+        let ranks = self.nodes[node].subtree();
+        let entries_here = &entries[ranks.start as usize..ranks.end as usize];
+        let own = entries_here.iter().take_while(|entry| entry.bytes.len() == depth).count();
+        let (first_child, mut rank) = (self.nodes.len(), ranks.start + own as u32);
+        for group in entries_here[own..].chunk_by(|a, b| a.byte(depth) == b.byte(depth)) {
+            let end_rank = rank + group.len() as u32;
+            self.nodes.push(Node { first_rank: std::mem::replace(&mut rank, end_rank), end_rank, ..Node::default() });
+            self.labels.push(group[0].byte(depth));
+        }
+        let children = first_child..self.nodes.len();
+        let mut kinds = 0;
+        for child in children.clone() {
+            let label = self.labels[child];
+            let (kind, rest) = match rest.next() {
+                None => (kind_of(label), Rest::after_lead(label)),
+                Some((allowed, rest)) if allowed.contains(&label) => (0, rest),
+                Some(_) => (BROKEN, Rest::default()),
+            };
+            kinds |= kind | self.grow(entries, child, depth + 1, rest);
+        }
+        let is_inside_char = rest.next().is_some() && !children.is_empty();
+        let node = &mut self.nodes[node];
+        node.below = if is_inside_char { kinds | BROKEN } else { kinds };
+        node.first_child = first_child as u32;
+        node.counts = (own as u32) << CHILD_BITS | children.len() as u32;
+        kinds
+    }
+
+    /// The longest token that `text` starts with, and its length.
+    pub fn longest_prefix(&self, text: &[u8]) -> Option<(TokenId, usize)> {
+        let (mut node, mut longest) = (&self.nodes[0], None);
+        for (length, byte) in (1..).zip(text) {
+            let Ok(child) = self.labels[node.children()].binary_search(byte) else { break };
+            node = &self.nodes[node.children().start + child];
+            longest = node.own().next().map(|rank| (self.tokens[rank as usize], length)).or(longest);
+        }
+        longest
+    }
+}

@@ -1,0 +1,158 @@
+//! Compares whole masks with the reference machine along random walks: precomputed, lazy, partial and reloaded.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use gbnf_frontend::Grammar;
+use mask_cache::{Blob, CompileOptions, CompiledGrammar, Limits, MatchError, Matcher, ReferenceMatcher, TokenId, Vocabulary};
+use pda_core::Tuning;
+use rand::prelude::*;
+
+use crate::random::{self, ASCII, Grammars, MIXED};
+
+fn compile(grammar: &Arc<Grammar>, vocabulary: &Vocabulary, options: CompileOptions) -> CompiledGrammar {
+    CompiledGrammar::new(grammar, vocabulary, &options, &mut |_| ControlFlow::Continue(())).unwrap()
+}
+
+fn reload(compiled: &CompiledGrammar) -> CompiledGrammar {
+    let bytes = compiled.to_bytes(b"").unwrap();
+    let loaded = Blob::open(&bytes).unwrap().load(compiled.vocabulary()).unwrap().unwrap();
+    assert_eq!(loaded.to_bytes(b"").unwrap(), bytes);
+    loaded
+}
+
+/// The allowed tokens. They are none exactly when the matcher reports an empty mask.
+fn allowed(vocabulary: &Vocabulary, fill: impl FnOnce(&mut [u32]) -> Result<(), MatchError>) -> Vec<TokenId> {
+    let mut mask = vec![u32::MAX; vocabulary.mask_words() + 1];
+    let filled = fill(&mut mask);
+    let tokens: Vec<_> = (0..mask.len() as u32 * 32).filter(|token| mask[*token as usize / 32] >> (token % 32) & 1 == 1).collect();
+    assert_eq!(filled, if tokens.is_empty() { Err(MatchError::EmptyMask) } else { Ok(()) });
+    tokens
+}
+
+fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: usize, label: &str) {
+    let grammar = Arc::new(grammar);
+    let mut knob = || *[0, 3, 14, 200].choose(rng).unwrap();
+    let tuning = Tuning { inline_weight: knob(), unroll_weight: knob(), spare_states: knob() as usize };
+    let eager = CompileOptions { tuning, ..CompileOptions::default() };
+    let stop_ids = if rng.random_bool(0.8) { vec![0] } else { vec![0, 1, rng.random_range(2..20)] };
+    let reference = match ReferenceMatcher::new(&grammar, vocabulary) {
+        Ok(reference) => reference.with_stop_tokens(&stop_ids).unwrap(),
+        Err(_) => {
+            let mut machine = pda_core::reference::Machine::new(&mask_cache::bind(&grammar, vocabulary).unwrap().grammar);
+            machine.for_each_allowed(&vocabulary.text_tokens().collect::<Vec<_>>(), &mut |_| panic!("{label}: the language has a member"));
+            return assert!(!machine.is_accepting(), "{label}");
+        }
+    };
+    let precomputed = compile(&grammar, vocabulary, eager);
+    let lazy = compile(&grammar, vocabulary, CompileOptions { precompute: false, ..eager });
+    let limits = Limits { precompute_work: rng.random_range(0..4000), ..Limits::default() };
+    let partial = reload(&compile(&grammar, vocabulary, CompileOptions { limits, ..eager }));
+    assert!(precomputed.stats().complete, "{label}");
+    let modes = [("precomputed", &precomputed), ("lazy", &lazy), ("reloaded", &reload(&precomputed)), ("partial", &partial)];
+    let mut matchers = modes.map(|(mode, compiled)| (mode, Matcher::new(compiled, Some(&stop_ids)).unwrap()));
+
+    let (mut references, mut path) = (vec![reference], Vec::new());
+    for step in 0..steps {
+        let mut reference = references.last().unwrap().clone();
+        let expected = allowed(vocabulary, |mask| reference.fill_bitmask(mask));
+        for (mode, matcher) in &mut matchers {
+            let context = || {
+                let path: Vec<_> = path.iter().map(|&token| vocabulary.token_bytes(token).unwrap().escape_ascii().to_string()).collect();
+                format!("{label}, {mode}, {tuning:?}, after {path:?}:\n{}", gbnf_frontend::to_gbnf(&grammar).unwrap_or_default())
+            };
+            assert_eq!(allowed(vocabulary, |mask| matcher.fill_bitmask(mask)), expected, "{}", context());
+            assert_eq!(matcher.is_accepting(), reference.is_accepting(), "{}", context());
+            let probes = (0..8).map(|_| rng.random_range(0..vocabulary.size() as u32 + 2));
+            for token in probes.chain(stop_ids.iter().copied()) {
+                assert_eq!(matcher.allows(token), Ok(expected.contains(&token)), "token {token}: {}", context());
+                assert!(expected.contains(&token) || matcher.accept_token(token) == Ok(false));
+            }
+        }
+        if step == steps / 2 {
+            lazy.precompute(&mut |_| ControlFlow::Continue(())).unwrap();
+        }
+        match expected.choose(rng).filter(|_| !reference.is_terminated() && rng.random_bool(0.93)) {
+            Some(&token) => {
+                assert!(reference.accept_token(token));
+                matchers.iter_mut().for_each(|(_, matcher)| assert_eq!(matcher.accept_token(token), Ok(true)));
+                references.push(reference);
+                path.push(token);
+            }
+            None => {
+                let kept = rng.random_range(0..=path.len());
+                for (_, matcher) in &mut matchers {
+                    *matcher = matcher.fork();
+                    matcher.rollback(path.len() - kept).unwrap();
+                }
+                references.truncate(kept + 1);
+                path.truncate(kept);
+            }
+        }
+    }
+    assert_eq!(lazy.to_bytes(b""), precomputed.to_bytes(b""), "{label}");
+}
+
+fn check_random(seeds: std::ops::Range<u64>, alphabet: &[char], with_tokens: bool, vocabulary_size: usize) {
+    for seed in seeds {
+        let rng = &mut SmallRng::seed_from_u64(seed);
+        let (grammar, vocabulary) = (Grammars { rng, alphabet, with_tokens }.grammar(), random::vocabulary(rng, alphabet, vocabulary_size));
+        check(grammar, &vocabulary, rng, 16, &format!("seed {seed}"));
+    }
+}
+
+#[test]
+fn random_grammars() {
+    check_random(0..500, ASCII, false, 60);
+}
+
+#[test]
+fn random_grammars_with_split_characters() {
+    check_random(100_000..100_400, MIXED, false, 100);
+}
+
+#[test]
+fn random_grammars_with_token_terminals() {
+    check_random(200_000..200_400, MIXED, true, 60);
+}
+
+#[test]
+fn random_grammars_with_dense_masks() {
+    check_random(300_000..300_100, MIXED, true, 900);
+}
+
+fn check_written(text: &str, alphabet: &str, steps: usize) {
+    let alphabet: Vec<_> = alphabet.chars().collect();
+    for seed in 0..6 {
+        let rng = &mut SmallRng::seed_from_u64(seed);
+        let vocabulary = random::vocabulary(rng, &alphabet, 250);
+        check(gbnf_frontend::parse(text, "root").unwrap(), &vocabulary, rng, steps, text);
+    }
+}
+
+#[test]
+fn counts() {
+    check_written(r#"root ::= ("a" | "aaa"){30} "b""#, "aaaaab", 60);
+    check_written(r#"root ::= ("a" | "aaa"){1000}"#, "a", 30);
+    check_written(r#"root ::= ("a"? "b"?){7,12} "c""#, "abc", 60);
+    check_written(r#"root ::= ([a-z]+ " "?){5,9} ".""#, "ab .", 60);
+    check_written(r#"root ::= [a-z]{0,9} [a-z]{3} "!""#, "aab!", 60);
+    check_written(r#"root ::= "[" s ("," s){1,4} "]"  
+        s ::= "'" [^']{2,6} "'""#, "''',,é]a[", 80);
+    check_written(r#"root ::= ((("a"{0,40} ","){0,30} ";"){2,1048576}) ".""#, "a,;.", 60);
+    check_written(r#"root ::= ("(" root ")" | "x"){0,3}"#, "()x", 60);
+}
+
+#[test]
+fn recursion_and_ambiguity() {
+    check_written(r#"root ::= root "&" root | "!" root | "(" root ")" | "p""#, "&!()pp", 60);
+    check_written("root ::= e root \"a\" | b \n b ::= root \"b\" | \"c\" \n e ::= \"\" | \"e\"", "abce", 40);
+    check_written(r#"root ::= "a" root "b"? | "c""#, "aabbc", 60);
+    check_written(r#"root ::= root root | "(" root ")" | """#, "()", 40);
+}
+
+#[test]
+fn a_dfa_that_would_be_huge() {
+    check_written(r#"root ::= [a-z ]* "key" [a-z ]{40}"#, "key ", 60);
+    check_written(&format!(r#"root ::= [ab]* "a" {} "c""#, "[ab] ".repeat(24)), "aaabbbc", 40);
+}

@@ -1,0 +1,110 @@
+//! Small random grammars and vocabularies over a few characters of one to four bytes.
+
+use gbnf_frontend::{Builder, CharSet, Count, ExprId, Grammar, Graph, GraphNode, Place, TokenRef, TokenTerminal};
+use mask_cache::Vocabulary;
+use rand::prelude::*;
+
+pub const ASCII: &[char] = &['a', 'b', 'c'];
+pub const MIXED: &[char] = &['a', 'b', 'a', 'b', 'c', ',', 'é', '語', '😀'];
+pub const SPECIAL: &str = "<s>";
+
+pub struct Grammars<'a> {
+    pub rng: &'a mut SmallRng,
+    pub alphabet: &'a [char],
+    pub with_tokens: bool,
+}
+
+impl Grammars<'_> {
+    pub fn grammar(&mut self) -> Grammar {
+        let mut builder = Builder::new();
+        let rules: Vec<_> = (0..self.rng.random_range(1..5)).map(|index| builder.declare(format!("r{index}"), Place::Unknown)).collect();
+        let references: Vec<_> = rules.iter().map(|&rule| builder.reference(rule)).collect();
+        for rule in rules {
+            let choices: Vec<_> = (0..self.rng.random_range(1..4)).map(|_| self.expr(&mut builder, &references, 3)).collect();
+            let body = builder.choice(choices);
+            builder.define(rule, body);
+        }
+        builder.finish(references[0])
+    }
+
+    fn expr(&mut self, builder: &mut Builder, rules: &[ExprId], depth: u32) -> ExprId {
+        let kind = self.rng.random_range(0..if depth == 0 { 5 } else { 13 });
+        let mut parts = |count| (0..count).map(|_| self.expr(builder, rules, depth - 1)).collect::<Vec<_>>();
+        match kind {
+            0..3 => self.terminal(builder),
+            3 => *rules.choose(self.rng).unwrap(),
+            4 => *[ExprId::EMPTY, *rules.choose(self.rng).unwrap()].choose(self.rng).unwrap(),
+            5..9 => {
+                let parts = parts(2 + kind % 2);
+                builder.sequence(parts)
+            }
+            9 => {
+                let parts = parts(2);
+                builder.choice(parts)
+            }
+            10 | 11 => {
+                let item = parts(1)[0];
+                builder.repeat(item, self.count())
+            }
+            _ => self.graph(builder, rules, depth),
+        }
+    }
+
+    fn terminal(&mut self, builder: &mut Builder) -> ExprId {
+        let length = self.rng.random_range(1..3);
+        let text = text(self.rng, self.alphabet, length);
+        let set: CharSet = text.chars().map(|char| char..=char).collect();
+        match self.rng.random_range(0..if self.with_tokens { 12 } else { 10 }) {
+            0..6 => builder.literal(&text),
+            6..8 => builder.class(set),
+            8..10 => builder.class(set.complement()),
+            10 => builder.spelled(&format!("{text}{SPECIAL}")),
+            _ => {
+                let first = self.rng.random_range(0..8);
+                let named = TokenRef::Ids((first..first + self.rng.random_range(1..3)).into());
+                builder.token(TokenTerminal { named, negated: self.rng.random_bool(0.3), reserved: self.rng.random() }, Place::Unknown)
+            }
+        }
+    }
+
+    fn count(&mut self) -> Count {
+        let (min, spare) = (self.rng.random_range(0..6), self.rng.random_range(0..7));
+        let counts = [Count::ANY, Count::OPTIONAL, Count::at_least(1), Count::at_least(min), Count::between(0, spare), Count::between(min, min), Count::between(min, min + spare)];
+        *counts.choose(self.rng).unwrap()
+    }
+
+    fn graph(&mut self, builder: &mut Builder, rules: &[ExprId], depth: u32) -> ExprId {
+        let (size, count) = (self.rng.random_range(1..5), self.count());
+        let mut nodes = vec![GraphNode::default(); size];
+        for node in &mut nodes {
+            node.accepting = self.rng.random_bool(0.4);
+            for _ in 0..self.rng.random_range(0..3) {
+                let inner = if self.rng.random_bool(0.3) { self.expr(builder, rules, depth - 1) } else { ExprId::EMPTY };
+                // A label of a counted graph must not be nullable.
+                let mut parts = [inner, if count == Count::ANY && self.rng.random() { ExprId::EMPTY } else { self.terminal(builder) }];
+                parts.shuffle(self.rng);
+                node.edges.push((builder.sequence(parts), self.rng.random_range(0..size as u32)));
+            }
+        }
+        builder.graph(Graph { nodes, count })
+    }
+}
+
+pub fn text(rng: &mut SmallRng, alphabet: &[char], length: usize) -> String {
+    (0..length).map(|_| *alphabet.choose(rng).unwrap()).collect()
+}
+
+/// Tokens 0 and 1 are special, and 2 is a filler. The others are pieces of random text, cut at any byte.
+pub fn vocabulary(rng: &mut SmallRng, alphabet: &[char], size: usize) -> Vocabulary {
+    let mut tokens = vec![b"</s>".to_vec(), SPECIAL.into(), Vec::new(), vec![0xFF], vec![0xED, 0xA0], vec![0xE0, 0x80]];
+    let bytes = alphabet.iter().collect::<String>().into_bytes();
+    tokens.extend(bytes.into_iter().filter(|_| rng.random_bool(0.95)).map(|byte| vec![byte]));
+    while tokens.len() < size {
+        let length = rng.random_range(2..8);
+        let text = text(rng, alphabet, length).into_bytes();
+        let (start, end) = (rng.random_range(0..text.len() / 2), rng.random_range(text.len() / 2..text.len()));
+        tokens.push(if rng.random() { text[start..=end].to_vec() } else { text });
+    }
+    tokens[3..].shuffle(rng);
+    Vocabulary::new(tokens, &[0], &[0, 1]).unwrap()
+}

@@ -1,0 +1,306 @@
+//! The pushdown automaton: one byte automaton for each routine, whose edges read a symbol or call a routine.
+//!
+//! A *routine* is a part of the grammar that is called instead of being inlined. A call always reads at least one
+//! symbol. It pushes one frame however many routines begin at that place: [`Automaton::prediction`] lists the first
+//! moves of them all, and where to go on when one of them ends. This is left-corner parsing, and it needs no special
+//! case for left recursion.
+//!
+//! Invariant: from every state some text leads to the end of its routine. States are append-only, and a built one is
+//! read without a lock.
+
+use std::ops::RangeInclusive;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use gbnf_frontend::{Expr, Grammar, id_type};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::build::{Determinizer, Tuning};
+use crate::{BuildError, ByteSet, Counter, Worklist};
+
+/// A pushdown automaton over bytes and whole tokens.
+#[derive(Debug)]
+pub struct Automaton {
+    pub(crate) states: boxcar::Vec<State>,
+    pub(crate) routines: Vec<Routine>,
+    pub(crate) reads_tokens: bool,
+    /// Builds the missing parts. It is gone once there are none.
+    pub(crate) determinizer: Mutex<Option<Determinizer>>,
+}
+
+id_type! {
+    /// A state of one automaton.
+    #[derive(Serialize, Deserialize)]
+    pub StateId
+}
+
+id_type! {
+    /// A routine of one automaton.
+    #[derive(Serialize, Deserialize)]
+    pub RoutineId
+}
+
+impl StateId {
+    /// Where the output begins.
+    pub const START: Self = Self(0);
+}
+
+/// A place in one routine.
+#[derive(Debug)]
+pub struct State {
+    /// The routine that it belongs to.
+    pub routine: RoutineId,
+    /// Whether the routine may end here, if its counter agrees.
+    pub accepting: bool,
+    /// What it demands of the count, if the routine is counted.
+    pub counter: Option<Box<Counter>>,
+    pub(crate) moves: OnceLock<Moves>,
+}
+
+/// A part of the grammar that is called.
+#[derive(Debug)]
+pub struct Routine {
+    /// The rule that it is, or is a part of.
+    pub name: Box<str>,
+    /// The bytes that it can begin with.
+    pub first: ByteSet,
+    /// At least the bytes that can come after it anywhere in the grammar.
+    pub follow: ByteSet,
+    pub(crate) start: OnceLock<StateId>,
+    pub(crate) prediction: OnceLock<Moves>,
+}
+
+/// What an edge reads: a byte, a whole token, or a routine's text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Symbol(pub(crate) u32);
+
+impl Symbol {
+    const FIRST_TOKEN: u32 = 256;
+    const FIRST_CALL: u32 = 1 << 30;
+
+    /// A byte of text.
+    #[inline]
+    pub fn byte(byte: u8) -> Self {
+        Self(byte.into())
+    }
+
+    /// A whole token, for token terminals.
+    #[inline]
+    pub fn token(id: u32) -> Self {
+        Self(id.saturating_add(Self::FIRST_TOKEN).min(Self::FIRST_CALL - 1))
+    }
+
+    #[inline]
+    pub(crate) fn call(routine: RoutineId) -> Self {
+        Self(Self::FIRST_CALL + routine.0)
+    }
+
+    /// The byte, if this is one.
+    #[inline]
+    pub fn as_byte(self) -> Option<u8> {
+        self.0.try_into().ok()
+    }
+
+    /// The token, if this is one.
+    pub fn as_token(self) -> Option<u32> {
+        self.0.checked_sub(Self::FIRST_TOKEN).filter(|_| self.0 < Self::FIRST_CALL)
+    }
+
+    /// The routine, if this is a call.
+    #[inline]
+    pub fn as_call(self) -> Option<RoutineId> {
+        self.0.checked_sub(Self::FIRST_CALL).map(RoutineId)
+    }
+}
+
+/// A move on any symbol from `first` to `last`, which are of one kind. A call has `first == last`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Edge {
+    /// The lowest symbol.
+    pub first: Symbol,
+    /// The highest symbol.
+    pub last: Symbol,
+    /// The next state. For a call, the state to return to.
+    pub target: StateId,
+    /// Whether the move adds one to the count.
+    pub begins_item: bool,
+}
+
+impl Edge {
+    /// The bytes that it reads, if it reads bytes.
+    #[inline]
+    pub fn bytes(&self) -> Option<RangeInclusive<u8>> {
+        Some(self.first.as_byte()?..=self.last.as_byte()?)
+    }
+}
+
+/// The edges that leave a state. Edges overlap only in a counted routine, or where a DFA would be too large.
+#[derive(Clone, Debug)]
+pub struct Moves {
+    /// Sorted, so bytes come first, then tokens, then calls.
+    edges: SmallVec<[Edge; 1]>,
+    terminal_count: u32,
+    /// There are no calls, and no two edges overlap.
+    pub(crate) is_plain: bool,
+}
+
+impl Moves {
+    pub(crate) fn new(mut edges: SmallVec<[Edge; 1]>) -> Self {
+        edges.sort_unstable();
+        let terminal_count = edges.partition_point(|edge| edge.first.as_call().is_none());
+        let is_plain = terminal_count == edges.len() && edges.windows(2).all(|pair| pair[0].last < pair[1].first);
+        Self { edges, terminal_count: terminal_count as u32, is_plain }
+    }
+
+    /// All edges, sorted.
+    #[inline]
+    pub fn edges(&self) -> &[Edge] {
+        &self.edges
+    }
+
+    /// The edges that read bytes or tokens.
+    #[inline]
+    pub fn terminals(&self) -> &[Edge] {
+        &self.edges[..self.terminal_count as usize]
+    }
+
+    /// The edges that call, each with its callee.
+    #[inline]
+    pub fn calls(&self) -> impl Iterator<Item = (RoutineId, &Edge)> {
+        self.edges[self.terminal_count as usize..]
+            .iter()
+            .map(|edge| (RoutineId(edge.first.0 - Symbol::FIRST_CALL), edge))
+    }
+
+    /// The edges that read a byte or a token.
+    #[inline]
+    pub(crate) fn reading(&self, symbol: Symbol) -> impl Iterator<Item = &Edge> {
+        self.edges.iter().take_while(move |edge| edge.first <= symbol).filter(move |edge| symbol <= edge.last)
+    }
+
+    /// The edges that call `routine`.
+    #[inline]
+    pub(crate) fn calling(&self, routine: RoutineId) -> impl Iterator<Item = &Edge> {
+        let (calls, symbol) = (&self.edges[self.terminal_count as usize..], Symbol::call(routine));
+        calls[calls.partition_point(|edge| edge.first < symbol)..].iter().take_while(move |edge| edge.first == symbol)
+    }
+}
+
+impl Automaton {
+    /// Studies `grammar`, whose token terminals must list ids. This takes time linear in its size, and builds one state.
+    pub fn new(grammar: Arc<Grammar>, tuning: Tuning) -> Result<Self, BuildError> {
+        let reads_tokens = grammar.exprs().any(|(_, expr)| matches!(expr, Expr::Token(_)));
+        let (determinizer, routines) = Determinizer::new(grammar, tuning)?;
+        let automaton =
+            Self { states: boxcar::Vec::new(), routines, reads_tokens, determinizer: Mutex::new(Some(determinizer)) };
+        assert_eq!(automaton.start(RoutineId(0)), StateId::START, "the root is the first routine");
+        Ok(automaton)
+    }
+
+    /// Builds every state that is still missing.
+    pub fn complete(&self, max_states: usize) -> Result<(), BuildError> {
+        let mut next = 0;
+        while next < self.state_count() {
+            if self.state_count() > max_states {
+                return Err(BuildError::Limit { what: "automaton states", limit: max_states });
+            }
+            for (callee, _) in self.moves(StateId::new(next)).calls() {
+                self.start(callee);
+            }
+            next += 1;
+        }
+        *self.lock() = None;
+        Ok(())
+    }
+
+    /// Whether any edge may read a whole token.
+    #[inline]
+    pub fn reads_tokens(&self) -> bool {
+        self.reads_tokens
+    }
+
+    /// The number of states built so far.
+    pub fn state_count(&self) -> usize {
+        self.states.count()
+    }
+
+    /// The states built so far.
+    pub fn state_ids(&self) -> impl Iterator<Item = StateId> + use<> {
+        (0..self.state_count()).map(StateId::new)
+    }
+
+    /// The state with this id.
+    #[inline]
+    pub fn state(&self, id: StateId) -> &State {
+        &self.states[id.index()]
+    }
+
+    /// All routines, indexed by [`RoutineId::index`]. The first is the root.
+    pub fn routines(&self) -> &[Routine] {
+        &self.routines
+    }
+
+    /// The routine with this id.
+    #[inline]
+    pub fn routine(&self, id: RoutineId) -> &Routine {
+        &self.routines[id.index()]
+    }
+
+    /// The edges that leave a state.
+    #[inline]
+    pub fn moves(&self, id: StateId) -> &Moves {
+        self.state(id).moves.get_or_init(|| self.build(|determinizer| determinizer.moves(id, &self.states)))
+    }
+
+    /// Where a routine begins.
+    pub fn start(&self, routine: RoutineId) -> StateId {
+        *self
+            .routine(routine)
+            .start
+            .get_or_init(|| self.build(|determinizer| determinizer.start(routine, &self.states)))
+    }
+
+    /// The moves of the start states of `routine` and of every routine that it can begin with.
+    #[inline]
+    pub fn prediction(&self, routine: RoutineId) -> &Moves {
+        self.routine(routine).prediction.get_or_init(|| {
+            let (mut corners, mut edges) = (Worklist::default(), SmallVec::new());
+            corners.add(routine);
+            while let Some(corner) = corners.take() {
+                for edge in self.moves(self.start(corner)).edges() {
+                    if self.count_after(edge, 0).is_some() {
+                        edges.push(*edge);
+                        edge.first.as_call().into_iter().for_each(|callee| corners.add(callee));
+                    }
+                }
+            }
+            Moves::new(edges)
+        })
+    }
+
+    /// The bytes that a state can read next without returning, under some count.
+    pub fn first_bytes(&self, state: StateId) -> ByteSet {
+        let (moves, mut bytes) = (self.moves(state), ByteSet::default());
+        moves.terminals().iter().map_while(Edge::bytes).for_each(|range| bytes.insert_range(range));
+        moves.calls().for_each(|(callee, _)| bytes |= self.routine(callee).first);
+        bytes
+    }
+
+    /// The count after taking `edge`, unless that would be a dead end.
+    #[inline]
+    pub(crate) fn count_after(&self, edge: &Edge, count: u64) -> Option<u64> {
+        match &self.state(edge.target).counter {
+            None => Some(0),
+            Some(counter) => counter.enter(count, edge.begins_item),
+        }
+    }
+
+    fn lock(&self) -> std::sync::MutexGuard<'_, Option<Determinizer>> {
+        self.determinizer.lock().expect("building a state does not panic")
+    }
+
+    #[cold]
+    fn build<T>(&self, part: impl FnOnce(&mut Determinizer) -> T) -> T {
+        part(self.lock().as_mut().expect("a complete automaton lacks nothing that can be reached"))
+    }
+}

@@ -1,0 +1,170 @@
+//! The subset construction, one state at a time.
+//!
+//! A state is a set of NFA leaves. When a routine's DFA outgrows its NFA, further sets are not merged: each node gets a
+//! state of its own, and edges overlap. That bounds the automaton, at the price of more configurations while reading.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use gbnf_frontend::Grammar;
+use hashbrown::HashTable;
+use smallvec::SmallVec;
+
+use super::facts::Facts;
+use super::nfa::{Leaf, Nfa, NodeId};
+use super::outline::Outline;
+use super::plan::{Plan, Tuning};
+use crate::{BuildError, Edge, Moves, Routine, RoutineId, State, StateId, Symbol, fx_hash};
+
+#[derive(Debug)]
+pub(crate) struct Determinizer {
+    nfa: Nfa,
+    /// State `s` is the set `leaves[spans[s]]`.
+    leaves: Vec<Leaf>,
+    spans: Vec<Range<usize>>,
+    index: HashTable<StateId>,
+    /// The state that each node makes alone, where that is known.
+    state_of_node: Vec<Option<StateId>>,
+    /// How many states each routine has.
+    sizes: Vec<usize>,
+    spare_states: usize,
+    moves: Vec<NodeMove>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct NodeMove {
+    begins_item: bool,
+    first: Symbol,
+    last: Symbol,
+    target: NodeId,
+}
+
+impl Determinizer {
+    pub fn new(grammar: Arc<Grammar>, tuning: Tuning) -> Result<(Self, Vec<Routine>), BuildError> {
+        let outline = Outline::new(&grammar);
+        let facts = Facts::new(&grammar, &outline)?;
+        let plan = Plan::new(&grammar, &outline, &facts, tuning);
+        let follow = facts.follow(&grammar, &outline);
+        let routines = plan.routines.iter().map(|expr| Routine {
+            name: grammar.rule(outline.owner[expr.index()]).name.as_str().into(),
+            first: facts.first[expr.index()],
+            follow: follow[expr.index()],
+            start: OnceLock::new(),
+            prediction: OnceLock::new(),
+        });
+        let routines: Vec<_> = routines.collect();
+        let determinizer = Self {
+            nfa: Nfa::new(grammar, facts, plan),
+            leaves: Vec::new(),
+            spans: Vec::new(),
+            index: HashTable::new(),
+            state_of_node: Vec::new(),
+            sizes: vec![0; routines.len()],
+            spare_states: tuning.spare_states,
+            moves: Vec::new(),
+        };
+        Ok((determinizer, routines))
+    }
+
+    pub fn start(&mut self, routine: RoutineId, states: &boxcar::Vec<State>) -> StateId {
+        let start = self.nfa.start(routine);
+        self.state_of(start, states)
+    }
+
+    /// The edges of `state`. Targets that are new are added to `states`.
+    pub fn moves(&mut self, state: StateId, states: &boxcar::Vec<State>) -> Moves {
+        let mut moves = std::mem::take(&mut self.moves);
+        for &(leaf, begins_item) in &self.leaves[self.spans[state.index()].clone()] {
+            self.nfa
+                .for_each_move(leaf, |first, last, target| moves.push(NodeMove { begins_item, first, last, target }));
+        }
+        moves.sort_unstable();
+        let mut edges = SmallVec::new();
+        for moves in moves.chunk_by(|a, b| a.begins_item == b.begins_item) {
+            self.sweep(moves, states, &mut edges);
+        }
+        moves.clear();
+        self.moves = moves;
+        Moves::new(edges)
+    }
+
+    /// Cuts sorted, overlapping moves into ranges on which the same ones apply, and adds the edges of each range.
+    fn sweep(&mut self, mut ahead: &[NodeMove], states: &boxcar::Vec<State>, edges: &mut SmallVec<[Edge; 1]>) {
+        let (begins_item, mut first) = (ahead[0].begins_item, ahead[0].first);
+        let mut active = SmallVec::<[NodeMove; 8]>::new();
+        while !(ahead.is_empty() && active.is_empty()) {
+            if active.is_empty() {
+                first = ahead[0].first;
+            }
+            let starting = ahead.iter().take_while(|next| next.first == first).count();
+            active.extend_from_slice(&ahead[..starting]);
+            ahead = &ahead[starting..];
+            let ends =
+                active.iter().map(|active| active.last).chain(ahead.first().map(|next| Symbol(next.first.0 - 1)));
+            let last = ends.min().expect("some move is active");
+
+            let mut kernel: SmallVec<[NodeId; 8]> = active.iter().map(|active| active.target).collect();
+            kernel.sort_unstable();
+            kernel.dedup();
+            match self.merged_state(&kernel, states) {
+                Some(target) => add_edge(edges, Edge { first, last, target, begins_item }),
+                None => kernel.iter().for_each(|&node| {
+                    add_edge(edges, Edge { first, last, target: self.state_of(node, states), begins_item })
+                }),
+            }
+            active.retain(|active| active.last > last);
+            first = Symbol(last.0 + 1);
+        }
+    }
+
+    fn state_of(&mut self, node: NodeId, states: &boxcar::Vec<State>) -> StateId {
+        if self.state_of_node.len() <= node.index() {
+            self.state_of_node.resize(2 * node.index() + 1, None);
+        }
+        let known = self.state_of_node[node.index()].or_else(|| self.intern(&[node], true, states));
+        *self.state_of_node[node.index()].insert(known.expect("a lone node always gets a state"))
+    }
+
+    /// The one state for all of `kernel`, unless that is new and the routine has no room for it.
+    fn merged_state(&mut self, kernel: &[NodeId], states: &boxcar::Vec<State>) -> Option<StateId> {
+        if let [node] = kernel {
+            return Some(self.state_of(*node, states));
+        }
+        let routine = self.nfa.routine(kernel[0]).index();
+        self.intern(kernel, self.sizes[routine] < self.nfa.sizes[routine] + self.spare_states, states)
+    }
+
+    fn intern(&mut self, kernel: &[NodeId], may_add: bool, states: &boxcar::Vec<State>) -> Option<StateId> {
+        let start = self.leaves.len();
+        self.nfa.close(kernel, &mut self.leaves);
+        let Self { nfa, leaves, spans, index, sizes, .. } = self;
+        let hash = fx_hash(&leaves[start..]);
+        let known = index.find(hash, |state| leaves[spans[state.index()].clone()] == leaves[start..]).copied();
+        if known.is_some() || !may_add {
+            leaves.truncate(start);
+            return known;
+        }
+        let routine = nfa.routine(kernel[0]);
+        let accepting = leaves.get(start).is_some_and(|&(leaf, _)| nfa.is_end(leaf));
+        let counter = nfa.counter(kernel).map(Box::new);
+        let state = StateId::new(states.push(State { routine, accepting, counter, moves: OnceLock::new() }));
+        spans.push(start..leaves.len());
+        sizes[routine.index()] += 1;
+        index.insert_unique(hash, state, |state| fx_hash(&leaves[spans[state.index()].clone()]));
+        Some(state)
+    }
+}
+
+/// Adds `edge`, or widens the last edge if it continues that one's range of bytes.
+fn add_edge(edges: &mut SmallVec<[Edge; 1]>, edge: Edge) {
+    match edges.last_mut() {
+        Some(last)
+            if (last.target, last.begins_item) == (edge.target, edge.begins_item)
+                && last.last.0 + 1 == edge.first.0
+                && edge.first.as_byte().is_some() =>
+        {
+            last.last = edge.last;
+        }
+        _ => edges.push(edge),
+    }
+}

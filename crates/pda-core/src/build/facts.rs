@@ -1,0 +1,178 @@
+//! What each expression can do: finish, match the empty text, begin with a byte, and be followed by one.
+
+use fxhash::FxHashMap;
+use gbnf_frontend::{Count, Expr, ExprId, Grammar, Graph, TokenRef};
+
+use super::lengths::viable_counts;
+use super::outline::Outline;
+use super::utf8::lead_bytes;
+use crate::{BuildError, ByteSet, CountSet, Worklist};
+
+/// Each vector is indexed by expression. Alternatives that cannot finish count for nothing.
+#[derive(Debug)]
+pub(super) struct Facts {
+    pub finishes: Vec<bool>,
+    pub nullable: Vec<bool>,
+    pub first: Vec<ByteSet>,
+    /// For each graph, the counts with which each of its nodes can finish.
+    pub viable: FxHashMap<ExprId, Vec<CountSet>>,
+}
+
+impl Facts {
+    pub fn new(grammar: &Grammar, outline: &Outline) -> Result<Self, BuildError> {
+        let size = grammar.exprs().len();
+        let mut facts = Self {
+            finishes: vec![false; size],
+            nullable: vec![false; size],
+            first: vec![ByteSet::default(); size],
+            viable: FxHashMap::default(),
+        };
+        let mut outcome = Ok(false);
+        outline.settle_upward(|id| {
+            if outcome.is_ok() {
+                outcome = facts.can_finish(grammar, id);
+            }
+            outcome == Ok(true) && !std::mem::replace(&mut facts.finishes[id.index()], true)
+        });
+        outcome?;
+        if !facts.finishes[grammar.root().index()] {
+            let rule = grammar.rule(outline.owner[facts.culprit(grammar).index()]);
+            return Err(BuildError::NeverFinishes { rule: rule.name.clone(), place: rule.place.clone() });
+        }
+        outline.settle_upward(|id| {
+            let before = (facts.nullable[id.index()], facts.first[id.index()]);
+            let after = if facts.finishes[id.index()] { facts.beginning(grammar, id) } else { before };
+            (facts.nullable[id.index()], facts.first[id.index()]) = after;
+            after != before
+        });
+        Ok(facts)
+    }
+
+    fn can_finish(&mut self, grammar: &Grammar, id: ExprId) -> Result<bool, BuildError> {
+        let finishes = |part: &ExprId| self.finishes[part.index()];
+        Ok(match grammar.expr(id) {
+            Expr::Literal(_) | Expr::Spelled(_) | Expr::Class(_) => true,
+            Expr::Token(token) => matches!(&token.named, TokenRef::Ids(ids) if !token.negated && !ids.is_empty()),
+            Expr::Rule(rule) => finishes(&grammar.rule(*rule).body),
+            Expr::Sequence(parts) => parts.iter().all(finishes),
+            Expr::Choice(parts) => parts.iter().any(finishes),
+            Expr::Repeat(item, count) => count.min == 0 || finishes(item),
+            Expr::Graph(graph) => {
+                let viable = viable_counts(graph, |label| finishes(&label))?;
+                let from_start = viable[0].contains(0);
+                self.viable.insert(id, viable);
+                from_start
+            }
+        })
+    }
+
+    /// Follows parts that cannot finish from the root, to one that has no such part or that is in a cycle of them.
+    fn culprit(&self, grammar: &Grammar) -> ExprId {
+        let mut seen = vec![false; self.finishes.len()];
+        let mut culprit = grammar.root();
+        while !std::mem::replace(&mut seen[culprit.index()], true) {
+            let mut inner = None;
+            grammar.for_each_part(culprit, |part| {
+                let is_stuck = !self.finishes[part.index()] && part != ExprId::NOTHING;
+                if is_stuck && inner.is_none_or(|earlier: ExprId| seen[earlier.index()]) {
+                    inner = Some(part);
+                }
+            });
+            culprit = inner.unwrap_or(culprit);
+        }
+        culprit
+    }
+
+    /// Whether an expression that can finish is nullable, and its first bytes, from those of its parts.
+    fn beginning(&self, grammar: &Grammar, id: ExprId) -> (bool, ByteSet) {
+        let mut first = ByteSet::default();
+        let mut begin_with = |part: ExprId| {
+            first |= self.first[part.index()];
+            self.nullable[part.index()]
+        };
+        let nullable = match grammar.expr(id) {
+            Expr::Literal(text) | Expr::Spelled(text) => {
+                first.insert(text.as_bytes()[0]);
+                false
+            }
+            Expr::Class(set) => return (false, lead_bytes(set)),
+            Expr::Token(_) => false,
+            Expr::Rule(rule) => begin_with(grammar.rule(*rule).body),
+            Expr::Sequence(parts) => parts.iter().all(|&part| begin_with(part)),
+            Expr::Choice(parts) => parts.iter().fold(false, |nullable, &part| begin_with(part) | nullable),
+            Expr::Repeat(item, count) => begin_with(*item) || count.min == 0,
+            Expr::Graph(graph) => {
+                let mut nodes = Worklist::default();
+                nodes.add(0);
+                while let Some(node) = nodes.take() {
+                    self.live_edges(id, graph, node)
+                        .filter(|edge| begin_with(edge.0))
+                        .for_each(|edge| nodes.add(edge.1));
+                }
+                graph.count.min == 0 && nodes.items().iter().any(|&node| graph.nodes[node as usize].accepting)
+            }
+        };
+        (nullable, first)
+    }
+
+    /// The edges from `node` of the graph `id` after which it can finish under some count.
+    pub fn live_edges<'a>(
+        &'a self,
+        id: ExprId,
+        graph: &'a Graph,
+        node: u32,
+    ) -> impl Iterator<Item = (ExprId, u32)> + 'a {
+        let viable = &self.viable[&id];
+        let edges = graph.nodes[node as usize].edges.iter().copied();
+        edges.filter(|&(label, target)| self.finishes[label.index()] && !viable[target as usize].is_empty())
+    }
+
+    /// For each expression, at least the bytes that can come right after it.
+    pub fn follow(&self, grammar: &Grammar, outline: &Outline) -> Vec<ByteSet> {
+        let mut follow = vec![ByteSet::default(); self.first.len()];
+        outline.settle_downward(|id, revisit| {
+            let mut after = follow[id.index()];
+            let mut followed_by = |part: ExprId, bytes: ByteSet| {
+                if !follow[part.index()].includes(&bytes) {
+                    follow[part.index()] |= bytes;
+                    revisit(part);
+                }
+            };
+            match grammar.expr(id) {
+                _ if !self.finishes[id.index()] => {}
+                Expr::Sequence(parts) => {
+                    for &part in parts.iter().rev() {
+                        followed_by(part, after);
+                        after = if self.nullable[part.index()] { after } else { ByteSet::default() };
+                        after |= self.first[part.index()];
+                    }
+                }
+                Expr::Repeat(item, count) if *count != Count::OPTIONAL => {
+                    after |= self.first[item.index()];
+                    followed_by(*item, after);
+                }
+                Expr::Graph(graph) => {
+                    let ahead: Vec<_> = graph
+                        .nodes
+                        .iter()
+                        .map(|node| {
+                            let mut bytes = if node.accepting { after } else { ByteSet::default() };
+                            for (label, _) in &node.edges {
+                                bytes |=
+                                    if self.nullable[label.index()] { ByteSet::ALL } else { self.first[label.index()] };
+                            }
+                            bytes
+                        })
+                        .collect();
+                    graph
+                        .nodes
+                        .iter()
+                        .flat_map(|node| &node.edges)
+                        .for_each(|&(label, target)| followed_by(label, ahead[target as usize]));
+                }
+                _ => grammar.for_each_part(id, |part| followed_by(part, after)),
+            }
+        });
+        follow
+    }
+}
