@@ -12,6 +12,7 @@ mod parser;
 mod plain;
 mod printer;
 mod ranges;
+pub mod regular;
 
 pub use builder::Builder;
 pub use elements::{Element, from_elements, to_elements};

@@ -1,0 +1,305 @@
+//! Deterministic finite automata over characters.
+//!
+//! Invariant: state 0 is the start, and every state can be reached from it. A state's spans are sorted and disjoint,
+//! and two that touch have different targets. A character with no span is rejected.
+
+use std::hash::Hash;
+use std::ops::Range;
+
+use fxhash::FxBuildHasher;
+use indexmap::IndexSet;
+use smallvec::SmallVec;
+
+use super::Spelling;
+use crate::{Builder, CharSet, Count, ExprId, Graph, GraphNode};
+
+/// The code points of all characters.
+const SCALARS: [Range<u32>; 2] = [0..0xD800, 0xE000..0x11_0000];
+
+/// A regular language of characters.
+///
+/// ```
+/// use gbnf_frontend::regular::{Automaton, Budget, Regex};
+///
+/// let budget = &mut Budget::default();
+/// let names = Regex::whole("[a-z]+")?.automaton(budget)?;
+/// let identifiers = names.difference(&Automaton::from_words(["if", "else"]), budget)?;
+/// assert!(identifiers.accepts("iffy") && !identifiers.accepts("if"));
+/// # Ok::<(), gbnf_frontend::regular::RegexError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Automaton {
+    pub(super) states: Vec<State>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct State {
+    pub accepting: bool,
+    pub spans: Spans,
+}
+
+/// Ranges of code points, each with the state that it leads to.
+pub(super) type Spans = SmallVec<[(Range<u32>, u32); 4]>;
+
+/// Adds a span that lies above all earlier ones.
+pub(super) fn push_span(spans: &mut Spans, codes: Range<u32>, target: u32) {
+    match spans.last_mut() {
+        Some((last, last_target)) if last.end == codes.start && *last_target == target => last.end = codes.end,
+        _ => spans.push((codes, target)),
+    }
+}
+
+/// The ranges between neighbouring `cuts`, in rising order.
+pub(super) fn ranges_between(cuts: &mut Vec<u32>) -> impl Iterator<Item = Range<u32>> {
+    cuts.sort_unstable();
+    cuts.dedup();
+    cuts.windows(2).map(|pair| pair[0]..pair[1])
+}
+
+/// A bound on work, shared by the operations of one job. It counts steps, never time, so results are reproducible.
+#[derive(Clone, Debug)]
+pub struct Budget {
+    limit: usize,
+    spent: usize,
+}
+
+impl Budget {
+    /// The steps of a default budget, which last a few tenths of a second.
+    pub const DEFAULT_STEPS: usize = 10_000_000;
+
+    /// A budget of this many steps.
+    pub fn new(steps: usize) -> Self {
+        Self { limit: steps, spent: 0 }
+    }
+
+    /// Counts `steps` more steps, and fails once there have been too many.
+    pub fn spend(&mut self, steps: usize) -> Result<(), TooLarge> {
+        self.spent = self.spent.saturating_add(steps);
+        if self.spent > self.limit { Err(TooLarge::Steps(self.limit)) } else { Ok(()) }
+    }
+
+    /// Runs `attempt` with at most `steps` of this budget, for work that has a fallback.
+    pub fn attempt<T>(&mut self, steps: usize, attempt: impl FnOnce(&mut Self) -> Result<T, TooLarge>) -> Option<T> {
+        let mut share = Self::new(steps.min(self.limit.saturating_sub(self.spent)));
+        let result = attempt(&mut share);
+        self.spent += share.spent.min(share.limit);
+        result.ok()
+    }
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self::new(Self::DEFAULT_STEPS)
+    }
+}
+
+/// The limit that a construction exceeded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TooLarge {
+    /// The states of one automaton.
+    #[error("it needs more than the limit of {0} states")]
+    States(usize),
+    /// The steps of a [`Budget`].
+    #[error("it needs more than the limit of {0} steps")]
+    Steps(usize),
+}
+
+/// Collects the moves out of one state, for [`Automaton::explore`].
+#[derive(Debug)]
+pub struct Moves<S> {
+    known: IndexSet<S, FxBuildHasher>,
+    spans: Spans,
+    work: usize,
+}
+
+impl<S: Eq + Hash> Moves<S> {
+    /// Lets `character`, which is above those of earlier calls, lead to `target`.
+    pub fn on(&mut self, character: char, target: S) {
+        self.on_codes(u32::from(character)..u32::from(character) + 1, target);
+    }
+
+    pub(super) fn on_codes(&mut self, codes: Range<u32>, target: S) {
+        let index = self.known.insert_full(target).0;
+        push_span(&mut self.spans, codes, index as u32);
+        self.charge(2);
+    }
+
+    /// Counts work that the moves themselves do not show.
+    pub(super) fn charge(&mut self, steps: usize) {
+        self.work += steps;
+    }
+}
+
+impl Automaton {
+    /// The most states that [`explore`](Self::explore), and so any operation with a budget, makes.
+    pub const MAX_STATES: usize = 100_000;
+
+    /// The automaton of a machine given as code: `expand` reports a state's moves and returns whether it accepts.
+    /// States are hashed as integers.
+    pub fn explore<S: Clone + Eq + Hash>(
+        start: S,
+        budget: &mut Budget,
+        mut expand: impl FnMut(&S, &mut Moves<S>) -> bool,
+    ) -> Result<Self, TooLarge> {
+        let mut moves = Moves { known: IndexSet::from_iter([start]), spans: Spans::new(), work: 0 };
+        let mut states = Vec::new();
+        while let Some(state) = moves.known.get_index(states.len()).cloned() {
+            let accepting = expand(&state, &mut moves);
+            states.push(State { accepting, spans: std::mem::take(&mut moves.spans) });
+            budget.spend(4 + std::mem::take(&mut moves.work))?;
+            if moves.known.len() > Self::MAX_STATES {
+                return Err(TooLarge::States(Self::MAX_STATES));
+            }
+        }
+        Ok(Self { states })
+    }
+
+    /// The trie that accepts exactly `words`.
+    pub fn from_words<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut words: Vec<_> = words.into_iter().collect();
+        words.sort_unstable();
+        let mut states = vec![State::default()];
+        for word in words {
+            let mut at = 0;
+            for code in word.chars().map(u32::from) {
+                // The words are sorted, so only the newest span can be shared.
+                at = match states[at].spans.last() {
+                    Some((codes, target)) if codes.start == code => *target as usize,
+                    _ => {
+                        let fresh = states.len();
+                        states[at].spans.push((code..code + 1, fresh as u32));
+                        states.push(State::default());
+                        fresh
+                    }
+                };
+            }
+            states[at].accepting = true;
+        }
+        Self { states }
+    }
+
+    /// How many states there are.
+    pub fn state_count(&self) -> usize {
+        self.states.len()
+    }
+
+    /// Whether `text` is in the language.
+    pub fn accepts(&self, text: &str) -> bool {
+        self.is_accepting(text.chars().try_fold(0, |state, character| self.step(state, character.into())))
+    }
+
+    /// Whether the language has no member.
+    pub fn is_empty(&self) -> bool {
+        !self.states.iter().any(|state| state.accepting)
+    }
+
+    /// Whether `state` accepts and every character leads back to it. In a minimal automaton, no other state accepts
+    /// whatever follows.
+    pub fn is_universal(&self, state: u32) -> bool {
+        let State { accepting, spans } = &self.states[state as usize];
+        *accepting && spans[..] == SCALARS.map(|codes| (codes, state))
+    }
+
+    pub(super) fn is_accepting(&self, state: Option<u32>) -> bool {
+        state.is_some_and(|state| self.states[state as usize].accepting)
+    }
+
+    pub(super) fn step(&self, state: u32, code: u32) -> Option<u32> {
+        let spans = &self.states[state as usize].spans;
+        let (codes, target) = spans.get(spans.partition_point(|(codes, _)| codes.end <= code))?;
+        (codes.start <= code).then_some(*target)
+    }
+
+    /// The code points at which the target of `state` changes.
+    pub(super) fn cuts(&self, state: Option<u32>) -> impl Iterator<Item = u32> {
+        let spans = state.map_or(&[][..], |state| &self.states[state as usize].spans);
+        spans.iter().flat_map(|(codes, _)| [codes.start, codes.end])
+    }
+
+    /// The minimal automaton of the texts in either language.
+    pub fn union(&self, other: &Self, budget: &mut Budget) -> Result<Self, TooLarge> {
+        self.product(other, budget, |left, right| left || right)
+    }
+
+    /// The minimal automaton of the texts in both languages.
+    pub fn intersection(&self, other: &Self, budget: &mut Budget) -> Result<Self, TooLarge> {
+        self.product(other, budget, |left, right| left && right)
+    }
+
+    /// The minimal automaton of the texts that `other` lacks.
+    pub fn difference(&self, other: &Self, budget: &mut Budget) -> Result<Self, TooLarge> {
+        self.product(other, budget, |left, right| left && !right)
+    }
+
+    fn product(&self, other: &Self, budget: &mut Budget, keep: fn(bool, bool) -> bool) -> Result<Self, TooLarge> {
+        let mut cuts = Vec::new();
+        let pairs = Self::explore((Some(0), Some(0)), budget, |&(left, right), moves| {
+            cuts.clear();
+            cuts.extend(self.cuts(left).chain(other.cuts(right)));
+            moves.charge(cuts.len());
+            for codes in ranges_between(&mut cuts) {
+                let left = left.and_then(|state| self.step(state, codes.start));
+                let right = right.and_then(|state| other.step(state, codes.start));
+                if left.is_some() && right.is_some() || keep(left.is_some(), right.is_some()) {
+                    moves.on_codes(codes, (left, right));
+                }
+            }
+            keep(self.is_accepting(left), other.is_accepting(right))
+        })?;
+        pairs.minimized(budget)
+    }
+
+    /// An automaton of every other text. It has at most one state more.
+    pub fn complement(&self) -> Self {
+        let sink = self.states.len() as u32;
+        let mut needs_sink = false;
+        let mut flip = |state: &State| {
+            let mut spans = Spans::new();
+            for scalars in SCALARS {
+                let mut covered = scalars.start;
+                let within = state.spans.iter().filter(|(codes, _)| scalars.contains(&codes.start));
+                for (codes, target) in within.chain([&(scalars.end..scalars.end, sink)]) {
+                    if covered < codes.start {
+                        spans.push((covered..codes.start, sink));
+                        needs_sink = true;
+                    }
+                    if !codes.is_empty() {
+                        spans.push((codes.clone(), *target));
+                    }
+                    covered = codes.end;
+                }
+            }
+            State { accepting: !state.accepting, spans }
+        };
+        let mut states: Vec<_> = self.states.iter().map(&mut flip).collect();
+        if needs_sink {
+            states.push(State { accepting: true, spans: SCALARS.into_iter().map(|codes| (codes, sink)).collect() });
+        }
+        Self { states }
+    }
+
+    /// The automaton as graph nodes, numbered like its states. `label` gives the expression for one character of a set.
+    pub fn nodes<L>(&self, mut label: impl FnMut(CharSet) -> L) -> impl Iterator<Item = (bool, Vec<(L, u32)>)> {
+        self.states.iter().map(move |state| {
+            let mut spans: SmallVec<[_; 8]> = state.spans.iter().collect();
+            spans.sort_by_key(|(_, target)| *target);
+            let edges = spans.chunk_by(|a, b| a.1 == b.1).map(|same| {
+                (label(CharSet::from_code_points(same.iter().map(|(codes, _)| codes.start..=codes.end - 1))), same[0].1)
+            });
+            (state.accepting, edges.collect())
+        })
+    }
+
+    /// The expression for the members whose number of characters is within `length`.
+    pub fn lower(&self, builder: &mut Builder, spelling: &mut impl Spelling, length: Count) -> ExprId {
+        if self.is_empty() {
+            return ExprId::NOTHING;
+        }
+        let nodes = self.nodes(|set| spelling.class(builder, set));
+        let nodes: Vec<_> = nodes.map(|(accepting, edges)| GraphNode { accepting, edges }).collect();
+        match &nodes[..] {
+            [only] if only.edges.len() == 1 => builder.repeat(only.edges[0].0, length),
+            _ => builder.graph(Graph { nodes, count: length }),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Regular languages: regexes, and the automata that intersect and complement them.
+//!
+//! A [`Regex`] with no look-around goes to the IR as it is written, since the engine determinises on demand. An
+//! [`Automaton`] is for what the IR cannot say, and reaches it as a [`Graph`](crate::Graph).
+
+mod automaton;
+mod dialect;
+mod error;
+mod minimize;
+mod regex;
+mod subsets;
+
+pub use automaton::{Automaton, Budget, Moves, TooLarge};
+pub use error::{RegexError, RegexErrorKind};
+pub use regex::{Regex, Spelling, Verbatim};
+
+use crate::{Builder, Count, ExprId, Grammar, Place};
+
+/// The grammar of the texts that `pattern` matches from their start to their end.
+///
+/// ```
+/// use gbnf_frontend::regular::{RegexErrorKind, from_regex};
+///
+/// assert!(from_regex(r"(?!0)\d{1,3}(,\d{3})*").is_ok());
+/// assert_eq!(from_regex(r"(a+)\1").unwrap_err().kind, RegexErrorKind::Backreference);
+/// ```
+pub fn from_regex(pattern: &str) -> Result<Grammar, RegexError> {
+    let regex = Regex::whole(pattern)?;
+    let mut builder = Builder::new();
+    let body = if regex.is_plain() {
+        regex.lower(&mut builder, &mut Verbatim)
+    } else {
+        regex.automaton(&mut Budget::default())?.lower(&mut builder, &mut Verbatim, Count::ANY)
+    };
+    if body == ExprId::NOTHING {
+        return Err(RegexErrorKind::MatchesNothing.into());
+    }
+    let root = builder.rule("root", Place::Text { line: 1, column: 1 }, body);
+    Ok(builder.finish(root))
+}
+
+/// The grammar of exactly these texts. It is an error if there are none.
+pub fn from_choices(choices: &[impl AsRef<str>]) -> Result<Grammar, RegexError> {
+    if choices.is_empty() {
+        return Err(RegexErrorKind::NoChoices.into());
+    }
+    let mut builder = Builder::new();
+    let literals: Vec<_> = choices.iter().map(|choice| builder.literal(choice.as_ref())).collect();
+    let body = builder.choice(literals);
+    Ok(builder.finish(body))
+}

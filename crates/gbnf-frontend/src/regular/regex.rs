@@ -1,0 +1,196 @@
+//! A parsed regex, and its lowering to the IR.
+//!
+//! Invariant: the tree describes whole texts. A search is padded with "any text" on each side that has no anchor, and
+//! anchors at the edges are removed, so that an ordinary pattern has no assertion left.
+
+use std::sync::LazyLock;
+
+use regex_syntax::hir::{Class, Dot, Hir, HirKind, Literal, Look, Repetition};
+
+use super::dialect::{self, LookAround};
+use super::{Automaton, Budget, RegexError, TooLarge, subsets};
+use crate::{Builder, CharSet, Count, ExprId};
+
+/// The set of texts that a pattern matches. `docs/regex.md` describes the syntax.
+#[derive(Clone, Debug)]
+pub struct Regex {
+    hir: Hir,
+    look_arounds: Vec<LookAround>,
+    padded: bool,
+}
+
+/// How characters are written in the output: as they are, or with the escapes of some format.
+pub trait Spelling {
+    /// The ways to write one character of `set`.
+    fn class(&mut self, builder: &mut Builder, set: CharSet) -> ExprId;
+
+    /// The ways to write `text`.
+    fn literal(&mut self, builder: &mut Builder, text: &str) -> ExprId;
+}
+
+/// Writes every character as itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Verbatim;
+
+impl Spelling for Verbatim {
+    fn class(&mut self, builder: &mut Builder, set: CharSet) -> ExprId {
+        builder.class(set)
+    }
+
+    fn literal(&mut self, builder: &mut Builder, text: &str) -> ExprId {
+        builder.literal(text)
+    }
+}
+
+impl Regex {
+    /// The texts that `pattern` matches from their start to their end.
+    pub fn whole(pattern: &str) -> Result<Self, RegexError> {
+        Self::new(pattern, false, &Hir::empty())
+    }
+
+    /// The texts in which `pattern` matches somewhere. With `dotall`, `.` also matches line ends.
+    pub fn search(pattern: &str, dotall: bool) -> Result<Self, RegexError> {
+        Self::new(pattern, dotall, any_text())
+    }
+
+    fn new(pattern: &str, dotall: bool, padding: &Hir) -> Result<Self, RegexError> {
+        let (hir, look_arounds) = dialect::parse(pattern, dotall)?;
+        let mut padded = false;
+        let hir = pad(hir, Look::Start, padding, &mut padded);
+        let hir = pad(hir, Look::End, padding, &mut padded);
+        Ok(Self { hir, look_arounds, padded: padded && padding == any_text() })
+    }
+
+    /// Whether it has no assertion, so that [`lower`](Self::lower) applies.
+    pub fn is_plain(&self) -> bool {
+        self.hir.properties().look_set().is_empty() && self.hir.properties().explicit_captures_len() == 0
+    }
+
+    /// Whether it is a search that may skip text before or after its match.
+    pub fn is_unanchored(&self) -> bool {
+        self.padded
+    }
+
+    /// Bounds on the number of characters in a member. They are tight for a plain regex.
+    pub fn lengths(&self) -> Count {
+        lengths(&self.hir)
+    }
+
+    /// Takes the bounds off a regex that repeats one class: `[a-z]{2,900}` becomes `[a-z]*`, and the result is 2 to 900.
+    /// Any other regex stays as it is, and the result is [`Count::ANY`].
+    pub fn take_length(&mut self) -> Count {
+        match self.hir.kind() {
+            HirKind::Repetition(repeat) if matches!(repeat.sub.kind(), HirKind::Class(_)) && repeat.max.is_some() => {
+                let count = count_of(repeat);
+                self.hir = star((*repeat.sub).clone());
+                count
+            }
+            _ => Count::ANY,
+        }
+    }
+
+    /// The minimal automaton of the members.
+    pub fn automaton(&self, budget: &mut Budget) -> Result<Automaton, TooLarge> {
+        subsets::determinize(&self.hir, &self.look_arounds, budget)
+    }
+
+    /// The expression for the members, with the regex's own structure.
+    ///
+    /// # Panics
+    ///
+    /// Unless the regex [is plain](Self::is_plain).
+    pub fn lower(&self, builder: &mut Builder, spelling: &mut impl Spelling) -> ExprId {
+        lower(&self.hir, builder, spelling)
+    }
+}
+
+/// Removes `anchor` from its own edge of `hir`, and puts `padding` on each alternative that lacks it.
+fn pad(hir: Hir, anchor: Look, padding: &Hir, padded: &mut bool) -> Hir {
+    let is_anchored = hir.properties().look_set().contains(anchor);
+    match hir.kind() {
+        HirKind::Look(look) if *look == anchor => Hir::empty(),
+        HirKind::Alternation(_) | HirKind::Concat(_) if is_anchored => match hir.into_kind() {
+            HirKind::Alternation(parts) => {
+                Hir::alternation(parts.into_iter().map(|part| pad(part, anchor, padding, padded)).collect())
+            }
+            HirKind::Concat(mut parts) => {
+                let edge = if anchor == Look::Start { 0 } else { parts.len() - 1 };
+                let part = parts.remove(edge);
+                parts.insert(edge, pad(part, anchor, padding, padded));
+                Hir::concat(parts)
+            }
+            _ => unreachable!("the kind was just matched"),
+        },
+        _ => {
+            *padded = true;
+            Hir::concat(if anchor == Look::Start { vec![padding.clone(), hir] } else { vec![hir, padding.clone()] })
+        }
+    }
+}
+
+fn lower(hir: &Hir, builder: &mut Builder, spelling: &mut impl Spelling) -> ExprId {
+    let mut lower_all = |parts: &[Hir]| parts.iter().map(|part| lower(part, builder, spelling)).collect::<Vec<_>>();
+    match hir.kind() {
+        HirKind::Empty => ExprId::EMPTY,
+        HirKind::Literal(literal) => spelling.literal(builder, literal_text(literal)),
+        HirKind::Class(class) => spelling.class(builder, class_members(class)),
+        HirKind::Repetition(repeat) => {
+            let item = lower(&repeat.sub, builder, spelling);
+            builder.repeat(item, count_of(repeat))
+        }
+        HirKind::Concat(parts) => {
+            let parts = lower_all(parts);
+            builder.sequence(parts)
+        }
+        HirKind::Alternation(parts) => {
+            let parts = lower_all(parts);
+            builder.choice(parts)
+        }
+        HirKind::Look(_) | HirKind::Capture(_) => panic!("only a plain regex can be lowered"),
+    }
+}
+
+fn lengths(hir: &Hir) -> Count {
+    let exactly = |count: u64| Count::between(count, count);
+    let combine = |parts: &[Hir], min: fn(u64, u64) -> u64, max: fn(u64, u64) -> Option<u64>| {
+        let both =
+            |a: Count, b: Count| Count { min: min(a.min, b.min), max: a.max.zip(b.max).and_then(|(a, b)| max(a, b)) };
+        parts.iter().map(lengths).reduce(both).expect("a concatenation or an alternation has parts")
+    };
+    match hir.kind() {
+        HirKind::Empty | HirKind::Look(_) | HirKind::Capture(_) => exactly(0),
+        HirKind::Literal(literal) => exactly(literal_text(literal).chars().count() as u64),
+        HirKind::Class(_) => exactly(1),
+        HirKind::Concat(parts) => combine(parts, u64::saturating_add, u64::checked_add),
+        HirKind::Alternation(parts) => combine(parts, u64::min, |a, b| Some(a.max(b))),
+        HirKind::Repetition(repeat) => {
+            let (item, times) = (lengths(&repeat.sub), count_of(repeat));
+            let max = item.max.zip(times.max).and_then(|(item, times)| item.checked_mul(times));
+            Count { min: item.min.saturating_mul(times.min), max }
+        }
+    }
+}
+
+fn count_of(repeat: &Repetition) -> Count {
+    Count { min: repeat.min.into(), max: repeat.max.map(u64::from) }
+}
+
+fn star(item: Hir) -> Hir {
+    Hir::repetition(Repetition { min: 0, max: None, greedy: true, sub: Box::new(item) })
+}
+
+pub(super) fn any_text() -> &'static Hir {
+    static ANY_TEXT: LazyLock<Hir> = LazyLock::new(|| star(Hir::dot(Dot::AnyChar)));
+    &ANY_TEXT
+}
+
+pub(super) fn literal_text(literal: &Literal) -> &str {
+    str::from_utf8(&literal.0).expect("patterns are parsed in UTF-8 mode")
+}
+
+pub(super) fn class_members(class: &Class) -> CharSet {
+    match class {
+        Class::Unicode(class) => class.iter().map(|range| range.start()..=range.end()).collect(),
+        Class::Bytes(class) => class.iter().map(|range| char::from(range.start())..=char::from(range.end())).collect(),
+    }
+}

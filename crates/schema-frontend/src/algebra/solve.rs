@@ -1,0 +1,216 @@
+//! Solves a term into a union of shapes, one kind of value at a time.
+//!
+//! A shape is pushed through the term, and each atom cuts it down or splits it. Negation only flips a flag on the way
+//! down, so only atoms are ever subtracted, and empty pieces are dropped before they can multiply.
+
+use std::rc::Rc;
+
+use super::{Algebra, ArrayShape, Kinds, NumberShape, ObjectShape, StringShape, Term, TermId};
+use crate::error::{Fault, Result};
+
+/// The most shapes of one kind in the solution of one term.
+const MAX_SHAPES: usize = 10_000;
+const MAX_DEPTH: usize = 400;
+/// How many levels into a value an emptiness check looks.
+pub(super) const PROBE_DEPTH: u8 = 4;
+
+/// A conjunction of constraints on one kind of value. The default has no constraint.
+pub trait Shape: Default + PartialEq {
+    const KIND: Kinds;
+
+    fn into_term(shape: Rc<Self>) -> Term;
+
+    /// The shape of an atom of this kind.
+    fn of_term(term: &Term) -> Option<&Rc<Self>>;
+
+    /// The values in both, or `None` if there are plainly none.
+    fn intersect(&self, atom: &Self, algebra: &mut Algebra) -> Result<Option<Self>>;
+
+    /// Shapes that together hold the values that `atom` lacks. They may overlap.
+    fn subtract(&self, atom: &Self, algebra: &mut Algebra) -> Result<Vec<Self>>;
+
+    /// Whether a check that is too costly to make at every step finds no value.
+    fn is_void(&self, _: &mut Algebra) -> bool {
+        false
+    }
+
+    /// Whether they surely share no value.
+    fn is_disjoint(&self, atom: &Self, algebra: &mut Algebra) -> Result<bool> {
+        Ok(self.intersect(atom, algebra)?.is_none_or(|both| both.is_void(algebra)))
+    }
+}
+
+type Pieces<S> = Vec<Rc<S>>;
+
+impl Algebra {
+    /// The values of one kind in `term`.
+    pub fn solve<S: Shape>(&mut self, term: TermId) -> Result<Pieces<S>> {
+        if !self.terms.possible_kinds(term).overlaps(S::KIND) {
+            return Ok(Vec::new());
+        }
+        self.restrict(&Rc::new(S::default()), term, true)
+    }
+
+    /// Whether `term` surely has no value. A term that the schema's author wrote is taken to have one.
+    pub fn is_empty(&mut self, term: TermId) -> bool {
+        let term = self.terms.resolve(term);
+        term == TermId::NOTHING || !self.terms.is_written(term) && self.probe(term)
+    }
+
+    /// Whether every value of `term` is surely in `other`.
+    pub fn implies(&mut self, term: TermId, other: TermId) -> bool {
+        let rest = self.terms.and_not(term, other);
+        self.is_empty(rest)
+    }
+
+    /// Whether solving `term` leaves nothing.
+    pub fn probe(&mut self, term: TermId) -> bool {
+        let kinds = self.terms.possible_kinds(term);
+        if kinds.overlaps(Kinds::LITERALS | self.terms.certain_kinds(term)) || self.probes_left == 0 {
+            return false;
+        }
+        let probes_left = self.probes_left;
+        match self.probed.get(&term) {
+            Some(&(is_empty, depth)) if is_empty || depth >= probes_left => return is_empty,
+            // This is also the answer if a recursive schema leads back here.
+            _ => self.probed.insert(term, (false, probes_left)),
+        };
+        self.probes_left -= 1;
+        let is_empty = self.lacks::<NumberShape>(term)
+            && self.lacks::<StringShape>(term)
+            && self.lacks::<ArrayShape>(term)
+            && self.lacks::<ObjectShape>(term);
+        self.probes_left = probes_left;
+        self.probed.insert(term, (is_empty, probes_left));
+        is_empty
+    }
+
+    fn lacks<S: Shape>(&mut self, term: TermId) -> bool {
+        self.solve::<S>(term).is_ok_and(|pieces| pieces.iter().all(|piece| piece.is_void(self)))
+    }
+
+    /// The values of `piece` for which membership in `term` is as `holds` says.
+    pub(super) fn restrict<S: Shape>(&mut self, piece: &Rc<S>, term: TermId, holds: bool) -> Result<Pieces<S>> {
+        if let Some(is_member) = self.verdict::<S>(term) {
+            return Ok(if is_member == holds { vec![piece.clone()] } else { Vec::new() });
+        }
+        if self.depth == MAX_DEPTH {
+            return Err(Fault::limit(MAX_DEPTH, "nested combinations"));
+        }
+        self.budget.spend(2)?;
+        self.depth += 1;
+        let pieces = self.restrict_by_parts(piece, term, holds);
+        self.depth -= 1;
+        let is_combinator = matches!(self.terms.term(term), Term::Any(_) | Term::One(_) | Term::Not(_));
+        pieces.map_err(|fault| fault.or_at(self.terms.origin(self.terms.resolve(term)).filter(|_| is_combinator)))
+    }
+
+    /// Whether `term` holds all values of this kind, or none. `None` if it holds some.
+    fn verdict<S: Shape>(&self, term: TermId) -> Option<bool> {
+        let is_possible = self.terms.possible_kinds(term).overlaps(S::KIND);
+        (is_possible == self.terms.certain_kinds(term).overlaps(S::KIND)).then_some(is_possible)
+    }
+
+    fn restrict_by_parts<S: Shape>(&mut self, piece: &Rc<S>, term: TermId, holds: bool) -> Result<Pieces<S>> {
+        match (self.terms.term(term).clone(), holds) {
+            (Term::Dropped, _) => Ok(vec![piece.clone()]),
+            (Term::Not(inner), _) => self.restrict(piece, inner, !holds),
+            (Term::All(parts), true) | (Term::Any(parts), false) => {
+                self.restrict_by_each(vec![piece.clone()], parts.iter().map(|&part| (part, holds)))
+            }
+            (Term::All(parts), false) => self.restrict_outside_all(piece, &parts),
+            (Term::Any(parts), true) => self.restrict_by_some(piece, &parts, true),
+            (Term::One(parts), _) => self.restrict_by_one(piece, &parts, holds),
+            (atom, _) => {
+                let atom = S::of_term(&atom).expect("only an atom of this kind is undecided");
+                Ok(match holds {
+                    true if **piece == S::default() => vec![atom.clone()],
+                    true => piece.intersect(atom, self)?.map(Rc::new).into_iter().collect(),
+                    false if piece.is_disjoint(atom, self)? => vec![piece.clone()],
+                    false => piece.subtract(atom, self)?.into_iter().map(Rc::new).collect(),
+                })
+            }
+        }
+    }
+
+    /// Restricts by every test in turn.
+    fn restrict_by_each<S: Shape>(
+        &mut self,
+        mut pieces: Pieces<S>,
+        tests: impl IntoIterator<Item = (TermId, bool)>,
+    ) -> Result<Pieces<S>> {
+        for (term, holds) in tests {
+            if pieces.is_empty() {
+                break;
+            }
+            self.budget.spend(pieces.len())?;
+            for piece in std::mem::take(&mut pieces) {
+                let restricted = self.restrict(&piece, term, holds)?;
+                self.append(&mut pieces, restricted, term)?;
+            }
+        }
+        Ok(pieces)
+    }
+
+    /// The union of the restrictions by each part.
+    fn restrict_by_some<S: Shape>(&mut self, piece: &Rc<S>, parts: &[TermId], holds: bool) -> Result<Pieces<S>> {
+        let mut pieces = Vec::new();
+        for &part in parts {
+            let restricted = self.restrict(piece, part, holds)?;
+            if restricted.iter().any(|result| Rc::ptr_eq(result, piece)) {
+                return Ok(vec![piece.clone()]);
+            }
+            self.append(&mut pieces, restricted, part)?;
+        }
+        Ok(pieces)
+    }
+
+    /// The values that fail some part. Often that is all of them, and then splitting by part would only make copies.
+    fn restrict_outside_all<S: Shape>(&mut self, piece: &Rc<S>, parts: &[TermId]) -> Result<Pieces<S>> {
+        let pieces = self.restrict_by_some(piece, parts, false)?;
+        if pieces.len() > 1 {
+            let inside = self.restrict_by_each(vec![piece.clone()], parts.iter().map(|&part| (part, true)))?;
+            if inside.iter().all(|inside| inside.is_void(self)) {
+                return Ok(vec![piece.clone()]);
+            }
+        }
+        Ok(pieces)
+    }
+
+    /// A value is in one part and no other; or it fails that, by being in none or in two.
+    fn restrict_by_one<S: Shape>(&mut self, piece: &Rc<S>, parts: &[TermId], holds: bool) -> Result<Pieces<S>> {
+        let outside = |&part: &TermId| (part, false);
+        let mut pieces = Vec::new();
+        if !holds {
+            pieces = self.restrict_by_each(vec![piece.clone()], parts.iter().map(outside))?;
+        }
+        for (index, &part) in parts.iter().enumerate() {
+            let (before, after) = (&parts[..index], &parts[index + 1..]);
+            for inside in self.restrict(piece, part, true)? {
+                let restricted = if holds {
+                    self.restrict_by_each(vec![inside], before.iter().chain(after).map(outside))?
+                } else {
+                    self.restrict_by_some(&inside, after, true)?
+                };
+                self.append(&mut pieces, restricted, part)?;
+            }
+        }
+        Ok(pieces)
+    }
+
+    /// Adds `more`, which came from `cause`, to a union.
+    fn append<S: Shape>(&mut self, pieces: &mut Pieces<S>, mut more: Pieces<S>, cause: TermId) -> Result<()> {
+        if pieces.is_empty() {
+            *pieces = more;
+            return Ok(());
+        }
+        // Repeats come from neighbouring branches, and comparing with every piece would be quadratic.
+        more.retain(|piece| !pieces.iter().rev().take(16).any(|known| known == piece));
+        self.budget.spend(4 * more.len())?;
+        pieces.append(&mut more);
+        if pieces.len() > MAX_SHAPES {
+            return Err(Fault::limit(MAX_SHAPES, "alternatives").or_at(self.terms.combinator_in(cause)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! Finite automata over the entries of an array or an object.
+
+use fxhash::FxHashMap;
+use gbnf_frontend::Count;
+use gbnf_frontend::regular::{Budget, TooLarge};
+use smallvec::SmallVec;
+
+use crate::counts::Interval;
+
+/// The sequences of labels along a path from node 0 to an accepting node, with a number of steps within `count`.
+#[derive(Clone, Debug)]
+pub struct Walk<L> {
+    pub nodes: Vec<Node<L>>,
+    pub count: Count,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node<L> {
+    pub accepting: bool,
+    /// A later node that is reached without a step, which keeps a list of optional keys linear in size.
+    pub skip: Option<u32>,
+    pub steps: SmallVec<[(L, u32); 1]>,
+}
+
+impl<L> Default for Node<L> {
+    fn default() -> Self {
+        Self { accepting: false, skip: None, steps: SmallVec::new() }
+    }
+}
+
+impl<L> Walk<L> {
+    /// `node`, then each node that it skips to.
+    pub fn skips_from(&self, node: u32) -> impl Iterator<Item = &Node<L>> {
+        std::iter::successors(Some(&self.nodes[node as usize]), |node| Some(&self.nodes[node.skip? as usize]))
+    }
+
+    /// Whether some sequence has only labels that are `usable`.
+    pub fn is_possible(&self, usable: impl Fn(&L) -> bool, budget: &mut Budget) -> Result<bool, TooLarge> {
+        if self.count.is_empty() {
+            return Ok(false);
+        }
+        // The nodes after each number of steps repeat sooner or later, which saves counting up to a huge minimum.
+        let mut seen = vec![false; self.nodes.len()];
+        let mut layer = self.advance(&[], Some(0), &usable, &mut seen);
+        let mut first_met = FxHashMap::default();
+        let mut left = self.count.min;
+        while left > 0 && !layer.is_empty() {
+            budget.spend(8 + layer.len())?;
+            layer.iter().for_each(|&node| seen[node as usize] = false);
+            layer = self.advance(&layer, None, &usable, &mut seen);
+            layer.sort_unstable();
+            left -= 1;
+            if let Some(earlier) = first_met.insert(layer.clone(), left) {
+                left %= earlier - left;
+                first_met.clear();
+            }
+        }
+        // From here on only the shortest way to the end matters, so no node is visited twice.
+        let mut spare = self.count.max.map_or(u64::MAX, |max| max - self.count.min);
+        while !layer.iter().any(|&node| self.nodes[node as usize].accepting) {
+            if layer.is_empty() || spare == 0 {
+                return Ok(false);
+            }
+            budget.spend(layer.len())?;
+            layer = self.advance(&layer, None, &usable, &mut seen);
+            spare -= 1;
+        }
+        Ok(true)
+    }
+
+    /// The nodes not yet `seen` among `start`, those one step from `layer`, and those that they skip to.
+    fn advance(&self, layer: &[u32], start: Option<u32>, usable: impl Fn(&L) -> bool, seen: &mut [bool]) -> Vec<u32> {
+        let steps = layer.iter().flat_map(|&node| &self.nodes[node as usize].steps);
+        let mut reached = Vec::new();
+        for target in steps.filter(|(label, _)| usable(label)).map(|(_, target)| *target).chain(start) {
+            let skipped = std::iter::successors(Some(target), |&node| self.nodes[node as usize].skip);
+            reached.extend(skipped.take_while(|&node| !std::mem::replace(&mut seen[node as usize], true)));
+        }
+        reached
+    }
+}
