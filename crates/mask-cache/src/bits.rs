@@ -44,6 +44,13 @@ pub(crate) fn distance(a: &[u32], b: &[u32], limit: usize) -> Option<usize> {
     Some(distance)
 }
 
+/// The tokens that `mask` allows, in rising order.
+pub fn allowed_tokens(mask: &[u32]) -> Vec<TokenId> {
+    let mut tokens = Vec::new();
+    list_surplus(mask, &vec![0; mask.len()], &mut tokens);
+    tokens
+}
+
 /// Appends the tokens that `mask` has and `other` lacks, in rising order.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub(crate) fn list_surplus(mask: &[u32], other: &[u32], tokens: &mut Vec<TokenId>) {

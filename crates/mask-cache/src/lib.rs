@@ -21,6 +21,7 @@ mod vocabulary;
 mod walk;
 
 pub use bind::{Bound, bind};
+pub use bits::allowed_tokens;
 pub use blob::{Blob, TABLES_VERSION};
 pub use compiled::{CompileOptions, CompiledGrammar, Limits, RoutineCost, Stats};
 pub use error::{BindError, BlobError, CompileError, MatchError, VocabularyError};

@@ -28,10 +28,11 @@ impl ReferenceMatcher {
         Ok(Self { machine, vocabulary: vocabulary.clone(), reserved: bound.reserved, stop_ids, is_terminated: false })
     }
 
-    /// The same matcher, ending on other tokens.
-    pub fn with_stop_tokens(self, stop_token_ids: &[TokenId]) -> Result<Self, VocabularyError> {
+    /// Makes other tokens end the output.
+    pub fn set_stop_tokens(&mut self, stop_token_ids: &[TokenId]) -> Result<(), VocabularyError> {
         check_ids("stop", stop_token_ids, self.vocabulary.size())?;
-        Ok(Self { stop_ids: stop_token_ids.to_vec(), ..self })
+        self.stop_ids = stop_token_ids.to_vec();
+        Ok(())
     }
 
     /// See [`Matcher::fill_bitmask`](crate::Matcher::fill_bitmask).

@@ -151,6 +151,18 @@ impl Vocabulary {
         Some(tokens)
     }
 
+    /// Like [`split_greedily`](Self::split_greedily), but the spelling of a special token becomes that token.
+    pub fn split_with_special_tokens(&self, text: &[u8]) -> Option<Vec<TokenId>> {
+        let (mut tokens, mut done) = (Vec::new(), 0);
+        for found in self.spellings().find_iter(text) {
+            tokens.extend(self.split_greedily(&text[done..found.start()])?);
+            tokens.push(self.token_id(&text[found.range()])?);
+            done = found.end();
+        }
+        tokens.extend(self.split_greedily(&text[done..])?);
+        Some(tokens)
+    }
+
     /// A hash of the text tokens and their ids. It ignores special tokens, fillers and end-of-sequence ids.
     pub fn fingerprint(&self) -> u128 {
         *self.0.fingerprint.get_or_init(|| {

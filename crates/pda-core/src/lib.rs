@@ -10,6 +10,7 @@ mod automaton;
 mod build;
 mod byte_set;
 mod counter;
+mod dot;
 mod error;
 mod image;
 pub mod reference;
@@ -18,7 +19,7 @@ mod stacks;
 mod worklist;
 
 pub use automaton::{Automaton, Edge, Moves, Routine, RoutineId, State, StateId, Symbol};
-pub use build::{Tuning, check};
+pub use build::{Piece, Sampler, Tuning, check};
 pub use byte_set::ByteSet;
 pub use counter::{CountSet, Counter, all_counts};
 pub use error::BuildError;

@@ -48,11 +48,7 @@ impl Tables {
         let is_needed = |(_, entry): &&(Key, Entry)| !is_complete || *entry != Entry::Always(Outcome::NOTHING);
         let sets = (1..extent.sets).map(|set| &self.sets[set]);
         let bases = (0..extent.bases).map(|base| match (&self.bases[base], ledger.base_sizes[base]) {
-            (mask, size) if size < mask.len() => {
-                let mut tokens = Vec::with_capacity(size);
-                bits::list_surplus(mask, &vec![0; mask.len()], &mut tokens);
-                BaseImage::Tokens(to_raw(tokens.iter()))
-            }
+            (mask, size) if size < mask.len() => BaseImage::Tokens(to_raw(bits::allowed_tokens(mask).iter())),
             (mask, _) => BaseImage::Words(to_raw(mask.iter())),
         });
         let items = |pending: usize| self.pendings[pending].items.iter().map(|item| item.0).collect();

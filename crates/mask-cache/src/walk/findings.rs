@@ -48,9 +48,7 @@ impl Tokens {
         if count > MAX_LISTED {
             return Self::Many { mask: mask.into(), count };
         }
-        let mut list = Vec::with_capacity(count);
-        bits::list_surplus(&mask, &vec![0; mask.len()], &mut list);
-        Self::Few(list)
+        Self::Few(bits::allowed_tokens(&mask))
     }
 
     fn len(&self) -> usize {

@@ -14,7 +14,10 @@ type Texts = BTreeSet<String>;
 
 fn concatenate(left: &Texts, right: &Texts) -> Texts {
     let pairs = left.iter().flat_map(|left| right.iter().map(move |right| (left, right)));
-    pairs.filter(|(left, right)| left.len() + right.len() <= MAX_LENGTH).map(|(left, right)| format!("{left}{right}")).collect()
+    pairs
+        .filter(|(left, right)| left.len() + right.len() <= MAX_LENGTH)
+        .map(|(left, right)| format!("{left}{right}"))
+        .collect()
 }
 
 fn paths(graph: &Graph, known: &[Texts]) -> Texts {
@@ -25,7 +28,9 @@ fn paths(graph: &Graph, known: &[Texts]) -> Texts {
         let mut next = vec![Texts::new(); graph.nodes.len()];
         for (node, texts) in graph.nodes.iter().zip(&at) {
             members.extend(texts.iter().filter(|_| node.accepting && graph.count.contains(taken)).cloned());
-            node.edges.iter().for_each(|&(label, target)| next[target as usize].extend(concatenate(texts, &known[label.index()])));
+            node.edges
+                .iter()
+                .for_each(|&(label, target)| next[target as usize].extend(concatenate(texts, &known[label.index()])));
         }
         at = next;
     }
@@ -44,9 +49,14 @@ fn short_members(grammar: &Grammar) -> Texts {
                 Expr::Class(set) => ASCII.iter().filter(|&&char| set.contains(char)).map(char::to_string).collect(),
                 Expr::Token(_) => Texts::new(),
                 Expr::Rule(rule) => of(&grammar.rule(*rule).body).clone(),
-                Expr::Sequence(parts) => parts.iter().fold(Texts::from([String::new()]), |texts, part| concatenate(&texts, of(part))),
+                Expr::Sequence(parts) => {
+                    parts.iter().fold(Texts::from([String::new()]), |texts, part| concatenate(&texts, of(part)))
+                }
                 Expr::Choice(parts) => parts.iter().flat_map(of).cloned().collect(),
-                Expr::Repeat(item, count) => paths(&Graph { nodes: vec![GraphNode { accepting: true, edges: vec![(*item, 0)] }], count: *count }, &known),
+                Expr::Repeat(item, count) => paths(
+                    &Graph { nodes: vec![GraphNode { accepting: true, edges: vec![(*item, 0)] }], count: *count },
+                    &known,
+                ),
                 Expr::Graph(graph) => paths(graph, &known),
             };
         }
@@ -73,24 +83,32 @@ fn accepted(grammar: &Grammar) -> Texts {
 #[test]
 fn the_reference_machine_and_the_exports_have_the_defined_language() {
     for seed in 0..250 {
-        let grammar = Grammars { rng: &mut SmallRng::seed_from_u64(seed), alphabet: ASCII, with_tokens: false }.grammar();
+        let grammar =
+            Grammars { rng: &mut SmallRng::seed_from_u64(seed), alphabet: ASCII, with_tokens: false }.grammar();
         let (members, text) = (short_members(&grammar), gbnf_frontend::to_gbnf(&grammar).unwrap());
         assert_eq!(accepted(&grammar), members, "seed {seed}:\n{text}");
         assert_eq!(accepted(&gbnf_frontend::parse(&text, "root").unwrap()), members, "seed {seed}, printed:\n{text}");
         let elements = gbnf_frontend::to_elements(&grammar, &|_| None).unwrap();
-        assert_eq!(accepted(&gbnf_frontend::from_elements(&elements, 0).unwrap()), members, "seed {seed}, as elements:\n{text}");
+        assert_eq!(
+            accepted(&gbnf_frontend::from_elements(&elements, 0).unwrap()),
+            members,
+            "seed {seed}, as elements:\n{text}"
+        );
     }
 }
 
 #[test]
 fn large_counts_are_exported_exactly() {
-    for count in [Count::between(2100, 2600), Count::between(0, 3007), Count::between(999, 3000), Count::at_least(2001)] {
+    for count in [Count::between(2100, 2600), Count::between(0, 3007), Count::between(999, 3000), Count::at_least(2001)]
+    {
         let grammar = gbnf_frontend::parse(&format!("root ::= [ab]{count}"), "root").unwrap();
         let text = gbnf_frontend::to_gbnf(&grammar).unwrap();
         let numbers = text.split(|char: char| !char.is_ascii_digit()).filter_map(|digits| digits.parse::<u64>().ok());
         assert!(numbers.max().unwrap() < 2000, "llama.cpp would misread {text}");
         let elements = gbnf_frontend::to_elements(&grammar, &|_| None).unwrap();
-        for export in [gbnf_frontend::parse(&text, "root").unwrap(), gbnf_frontend::from_elements(&elements, 0).unwrap()] {
+        for export in
+            [gbnf_frontend::parse(&text, "root").unwrap(), gbnf_frontend::from_elements(&elements, 0).unwrap()]
+        {
             let mut machine = Machine::new(&export);
             for length in 0..3100 {
                 assert_eq!(machine.is_accepting(), count.contains(length), "{length} in {text}");

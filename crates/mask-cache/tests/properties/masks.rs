@@ -4,7 +4,9 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use gbnf_frontend::Grammar;
-use mask_cache::{Blob, CompileOptions, CompiledGrammar, Limits, MatchError, Matcher, ReferenceMatcher, TokenId, Vocabulary};
+use mask_cache::{
+    Blob, CompileOptions, CompiledGrammar, Limits, MatchError, Matcher, ReferenceMatcher, TokenId, Vocabulary,
+};
 use pda_core::Tuning;
 use rand::prelude::*;
 
@@ -25,7 +27,8 @@ fn reload(compiled: &CompiledGrammar) -> CompiledGrammar {
 fn allowed(vocabulary: &Vocabulary, fill: impl FnOnce(&mut [u32]) -> Result<(), MatchError>) -> Vec<TokenId> {
     let mut mask = vec![u32::MAX; vocabulary.mask_words() + 1];
     let filled = fill(&mut mask);
-    let tokens: Vec<_> = (0..mask.len() as u32 * 32).filter(|token| mask[*token as usize / 32] >> (token % 32) & 1 == 1).collect();
+    let tokens: Vec<_> =
+        (0..mask.len() as u32 * 32).filter(|token| mask[*token as usize / 32] >> (token % 32) & 1 == 1).collect();
     assert_eq!(filled, if tokens.is_empty() { Err(MatchError::EmptyMask) } else { Ok(()) });
     tokens
 }
@@ -36,20 +39,25 @@ fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: u
     let tuning = Tuning { inline_weight: knob(), unroll_weight: knob(), spare_states: knob() as usize };
     let eager = CompileOptions { tuning, ..CompileOptions::default() };
     let stop_ids = if rng.random_bool(0.8) { vec![0] } else { vec![0, 1, rng.random_range(2..20)] };
-    let reference = match ReferenceMatcher::new(&grammar, vocabulary) {
-        Ok(reference) => reference.with_stop_tokens(&stop_ids).unwrap(),
+    let mut reference = match ReferenceMatcher::new(&grammar, vocabulary) {
+        Ok(reference) => reference,
         Err(_) => {
-            let mut machine = pda_core::reference::Machine::new(&mask_cache::bind(&grammar, vocabulary).unwrap().grammar);
-            machine.for_each_allowed(&vocabulary.text_tokens().collect::<Vec<_>>(), &mut |_| panic!("{label}: the language has a member"));
+            let mut machine =
+                pda_core::reference::Machine::new(&mask_cache::bind(&grammar, vocabulary).unwrap().grammar);
+            machine.for_each_allowed(&vocabulary.text_tokens().collect::<Vec<_>>(), &mut |_| {
+                panic!("{label}: the language has a member")
+            });
             return assert!(!machine.is_accepting(), "{label}");
         }
     };
+    reference.set_stop_tokens(&stop_ids).unwrap();
     let precomputed = compile(&grammar, vocabulary, eager);
     let lazy = compile(&grammar, vocabulary, CompileOptions { precompute: false, ..eager });
     let limits = Limits { precompute_work: rng.random_range(0..4000), ..Limits::default() };
     let partial = reload(&compile(&grammar, vocabulary, CompileOptions { limits, ..eager }));
     assert!(precomputed.stats().complete, "{label}");
-    let modes = [("precomputed", &precomputed), ("lazy", &lazy), ("reloaded", &reload(&precomputed)), ("partial", &partial)];
+    let modes =
+        [("precomputed", &precomputed), ("lazy", &lazy), ("reloaded", &reload(&precomputed)), ("partial", &partial)];
     let mut matchers = modes.map(|(mode, compiled)| (mode, Matcher::new(compiled, Some(&stop_ids)).unwrap()));
 
     let (mut references, mut path) = (vec![reference], Vec::new());
@@ -58,8 +66,14 @@ fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: u
         let expected = allowed(vocabulary, |mask| reference.fill_bitmask(mask));
         for (mode, matcher) in &mut matchers {
             let context = || {
-                let path: Vec<_> = path.iter().map(|&token| vocabulary.token_bytes(token).unwrap().escape_ascii().to_string()).collect();
-                format!("{label}, {mode}, {tuning:?}, after {path:?}:\n{}", gbnf_frontend::to_gbnf(&grammar).unwrap_or_default())
+                let path: Vec<_> = path
+                    .iter()
+                    .map(|&token| vocabulary.token_bytes(token).unwrap().escape_ascii().to_string())
+                    .collect();
+                format!(
+                    "{label}, {mode}, {tuning:?}, after {path:?}:\n{}",
+                    gbnf_frontend::to_gbnf(&grammar).unwrap_or_default()
+                )
             };
             assert_eq!(allowed(vocabulary, |mask| matcher.fill_bitmask(mask)), expected, "{}", context());
             assert_eq!(matcher.is_accepting(), reference.is_accepting(), "{}", context());
@@ -96,7 +110,8 @@ fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: u
 fn check_random(seeds: std::ops::Range<u64>, alphabet: &[char], with_tokens: bool, vocabulary_size: usize) {
     for seed in seeds {
         let rng = &mut SmallRng::seed_from_u64(seed);
-        let (grammar, vocabulary) = (Grammars { rng, alphabet, with_tokens }.grammar(), random::vocabulary(rng, alphabet, vocabulary_size));
+        let (grammar, vocabulary) =
+            (Grammars { rng, alphabet, with_tokens }.grammar(), random::vocabulary(rng, alphabet, vocabulary_size));
         check(grammar, &vocabulary, rng, 16, &format!("seed {seed}"));
     }
 }
@@ -137,8 +152,12 @@ fn counts() {
     check_written(r#"root ::= ("a"? "b"?){7,12} "c""#, "abc", 60);
     check_written(r#"root ::= ([a-z]+ " "?){5,9} ".""#, "ab .", 60);
     check_written(r#"root ::= [a-z]{0,9} [a-z]{3} "!""#, "aab!", 60);
-    check_written(r#"root ::= "[" s ("," s){1,4} "]"  
-        s ::= "'" [^']{2,6} "'""#, "''',,é]a[", 80);
+    check_written(
+        r#"root ::= "[" s ("," s){1,4} "]"  
+        s ::= "'" [^']{2,6} "'""#,
+        "''',,é]a[",
+        80,
+    );
     check_written(r#"root ::= ((("a"{0,40} ","){0,30} ";"){2,1048576}) ".""#, "a,;.", 60);
     check_written(r#"root ::= ("(" root ")" | "x"){0,3}"#, "()x", 60);
 }

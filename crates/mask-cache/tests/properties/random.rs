@@ -17,10 +17,13 @@ pub struct Grammars<'a> {
 impl Grammars<'_> {
     pub fn grammar(&mut self) -> Grammar {
         let mut builder = Builder::new();
-        let rules: Vec<_> = (0..self.rng.random_range(1..5)).map(|index| builder.declare(format!("r{index}"), Place::Unknown)).collect();
+        let rules: Vec<_> = (0..self.rng.random_range(1..5))
+            .map(|index| builder.declare(format!("r{index}"), Place::Unknown))
+            .collect();
         let references: Vec<_> = rules.iter().map(|&rule| builder.reference(rule)).collect();
         for rule in rules {
-            let choices: Vec<_> = (0..self.rng.random_range(1..4)).map(|_| self.expr(&mut builder, &references, 3)).collect();
+            let choices: Vec<_> =
+                (0..self.rng.random_range(1..4)).map(|_| self.expr(&mut builder, &references, 3)).collect();
             let body = builder.choice(choices);
             builder.define(rule, body);
         }
@@ -62,14 +65,25 @@ impl Grammars<'_> {
             _ => {
                 let first = self.rng.random_range(0..8);
                 let named = TokenRef::Ids((first..first + self.rng.random_range(1..3)).into());
-                builder.token(TokenTerminal { named, negated: self.rng.random_bool(0.3), reserved: self.rng.random() }, Place::Unknown)
+                builder.token(
+                    TokenTerminal { named, negated: self.rng.random_bool(0.3), reserved: self.rng.random() },
+                    Place::Unknown,
+                )
             }
         }
     }
 
     fn count(&mut self) -> Count {
         let (min, spare) = (self.rng.random_range(0..6), self.rng.random_range(0..7));
-        let counts = [Count::ANY, Count::OPTIONAL, Count::at_least(1), Count::at_least(min), Count::between(0, spare), Count::between(min, min), Count::between(min, min + spare)];
+        let counts = [
+            Count::ANY,
+            Count::OPTIONAL,
+            Count::at_least(1),
+            Count::at_least(min),
+            Count::between(0, spare),
+            Count::between(min, min),
+            Count::between(min, min + spare),
+        ];
         *counts.choose(self.rng).unwrap()
     }
 
@@ -79,9 +93,13 @@ impl Grammars<'_> {
         for node in &mut nodes {
             node.accepting = self.rng.random_bool(0.4);
             for _ in 0..self.rng.random_range(0..3) {
-                let inner = if self.rng.random_bool(0.3) { self.expr(builder, rules, depth - 1) } else { ExprId::EMPTY };
+                let inner =
+                    if self.rng.random_bool(0.3) { self.expr(builder, rules, depth - 1) } else { ExprId::EMPTY };
                 // A label of a counted graph must not be nullable.
-                let mut parts = [inner, if count == Count::ANY && self.rng.random() { ExprId::EMPTY } else { self.terminal(builder) }];
+                let mut parts = [
+                    inner,
+                    if count == Count::ANY && self.rng.random() { ExprId::EMPTY } else { self.terminal(builder) },
+                ];
                 parts.shuffle(self.rng);
                 node.edges.push((builder.sequence(parts), self.rng.random_range(0..size as u32)));
             }

@@ -9,11 +9,13 @@ mod lengths;
 mod nfa;
 mod outline;
 mod plan;
+mod sampler;
 mod utf8;
 
 pub(crate) use determinize::Determinizer;
 use gbnf_frontend::Grammar;
 pub use plan::Tuning;
+pub use sampler::{Piece, Sampler};
 
 use crate::BuildError;
 

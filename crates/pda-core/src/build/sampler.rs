@@ -1,0 +1,165 @@
+//! Draws random members of a grammar's language.
+//!
+//! A derivation chooses freely for a while, and then takes the cheapest way out of whatever is still open.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fxhash::FxHashMap;
+use gbnf_frontend::{CharSet, Expr, ExprId, Grammar, Graph, TokenRef};
+use rand::prelude::*;
+
+use super::facts::Facts;
+use super::outline::Outline;
+use crate::BuildError;
+
+/// The most choices that one derivation makes freely.
+const MAX_FREE_CHOICES: usize = 300;
+const MAX_STEPS: usize = 20_000_000;
+const KEEP_GOING: f64 = 0.8;
+const UNREACHABLE: u64 = u64::MAX;
+
+/// A part of a sample.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Piece {
+    /// A stretch of text.
+    Text(String),
+    /// The token that a token terminal matched.
+    Token(u32),
+}
+
+/// Draws members of the language of a bound grammar.
+#[derive(Debug)]
+pub struct Sampler {
+    grammar: Arc<Grammar>,
+    facts: Facts,
+    /// The size of each expression's smallest derivation.
+    costs: Vec<u64>,
+    /// For each graph, the same for finishing from each of its nodes, whatever the count.
+    node_costs: FxHashMap<ExprId, Vec<u64>>,
+}
+
+/// An expression to derive, from a node of a graph and after a number of items.
+type Task = (ExprId, u32, u64);
+
+impl Sampler {
+    /// Fails if the language is empty.
+    pub fn new(grammar: Arc<Grammar>) -> Result<Self, BuildError> {
+        let outline = Outline::new(&grammar);
+        let facts = Facts::new(&grammar, &outline)?;
+        let (mut costs, mut node_costs) = (vec![UNREACHABLE; grammar.exprs().len()], FxHashMap::default());
+        outline.settle_upward(|id| {
+            let cost = |part: &ExprId| costs[part.index()];
+            let of_parts = match grammar.expr(id) {
+                _ if !facts.finishes[id.index()] => UNREACHABLE,
+                Expr::Literal(_) | Expr::Spelled(_) | Expr::Class(_) | Expr::Token(_) => 0,
+                Expr::Rule(rule) => cost(&grammar.rule(*rule).body),
+                Expr::Sequence(parts) => parts.iter().map(cost).fold(0, u64::saturating_add),
+                Expr::Choice(parts) => parts.iter().map(cost).fold(UNREACHABLE, u64::min),
+                Expr::Repeat(item, count) => cost(item).saturating_mul(count.min.min(MAX_STEPS as u64)),
+                Expr::Graph(graph) => node_costs.entry(id).insert_entry(finishing_costs(graph, &costs)).get()[0]
+                    .saturating_add(graph.count.min),
+            };
+            let cost = of_parts.saturating_add(1);
+            std::mem::replace(&mut costs[id.index()], cost) != cost
+        });
+        Ok(Self { grammar, facts, costs, node_costs })
+    }
+
+    /// One member. Fails if it would be enormous.
+    pub fn sample(&self, rng: &mut impl Rng) -> Result<Vec<Piece>, BuildError> {
+        let (mut pieces, mut todo) = (Vec::new(), vec![(self.grammar.root(), 0, 0)]);
+        let mut free_choices = rng.random_range(MAX_FREE_CHOICES / 10..MAX_FREE_CHOICES);
+        for _ in 0..MAX_STEPS {
+            let Some(task) = todo.pop() else { return Ok(pieces) };
+            let mut write = |text: &str| match pieces.last_mut() {
+                Some(Piece::Text(last)) => last.push_str(text),
+                _ => pieces.push(Piece::Text(text.into())),
+            };
+            match self.grammar.expr(task.0) {
+                Expr::Literal(text) | Expr::Spelled(text) => write(text),
+                Expr::Class(set) => write(pick_char(set, rng).encode_utf8(&mut [0; 4])),
+                Expr::Token(token) => {
+                    let TokenRef::Ids(ids) = &token.named else { unreachable!("only listed ids can finish") };
+                    pieces.push(Piece::Token(pick(ids.ranges(), rng)));
+                }
+                Expr::Rule(rule) => todo.push((self.grammar.rule(*rule).body, 0, 0)),
+                Expr::Sequence(parts) => todo.extend(parts.iter().rev().map(|&part| (part, 0, 0))),
+                Expr::Choice(_) | Expr::Repeat(..) | Expr::Graph(_) => {
+                    let (may_end, ways) = self.ways_on(task);
+                    free_choices = free_choices.saturating_sub(1);
+                    let way = match free_choices {
+                        0 => ways.iter().filter(|_| !may_end).min_by_key(|way| way.cost),
+                        _ => ways.choose(rng).filter(|_| !may_end || rng.random_bool(KEEP_GOING)),
+                    };
+                    todo.extend(way.iter().flat_map(|way| way.after.into_iter().chain([(way.next, 0, 0)])));
+                }
+            }
+        }
+        Err(BuildError::Limit { what: "steps to derive a sample", limit: MAX_STEPS })
+    }
+
+    /// Whether a choice, repeat or graph may end here, and how it can go on.
+    fn ways_on(&self, (id, node, count): Task) -> (bool, Vec<Way>) {
+        let way = |next: ExprId, after, later: u64| {
+            self.facts.finishes[next.index()].then(|| Way {
+                next,
+                after,
+                cost: self.costs[next.index()].saturating_add(later),
+            })
+        };
+        match self.grammar.expr(id) {
+            Expr::Choice(parts) => (false, parts.iter().filter_map(|&part| way(part, None, 0)).collect()),
+            Expr::Repeat(item, bounds) => {
+                let again = way(*item, Some((id, 0, count + 1)), 0).filter(|_| bounds.max != Some(count));
+                (count >= bounds.min || self.facts.nullable[item.index()], Vec::from_iter(again))
+            }
+            Expr::Graph(graph) => {
+                let here = &graph.nodes[node as usize];
+                let edges =
+                    here.edges.iter().filter(|edge| self.facts.viable[&id][edge.1 as usize].contains(count + 1));
+                let ways = edges.filter_map(|&(label, target)| {
+                    way(label, Some((id, target, count + 1)), self.node_costs[&id][target as usize])
+                });
+                (here.accepting && graph.count.contains(count), ways.collect())
+            }
+            _ => unreachable!("other expressions offer no choice"),
+        }
+    }
+}
+
+struct Way {
+    next: ExprId,
+    after: Option<Task>,
+    cost: u64,
+}
+
+fn finishing_costs(graph: &Graph, label_costs: &[u64]) -> Vec<u64> {
+    let mut costs: Vec<_> = graph.nodes.iter().map(|node| if node.accepting { 0 } else { UNREACHABLE }).collect();
+    loop {
+        let mut is_settled = true;
+        for (index, node) in graph.nodes.iter().enumerate().rev() {
+            let through = node
+                .edges
+                .iter()
+                .map(|&(label, target)| label_costs[label.index()].saturating_add(costs[target as usize]));
+            let best = through.fold(costs[index], u64::min);
+            is_settled &= std::mem::replace(&mut costs[index], best) == best;
+        }
+        if is_settled {
+            return costs;
+        }
+    }
+}
+
+/// Mostly a printable ASCII character, where the set has one.
+fn pick_char(set: &CharSet, rng: &mut impl Rng) -> char {
+    let printable = set.intersection(&CharSet::from_iter([' '..='~']));
+    let from = if !printable.is_empty() && rng.random_bool(0.9) { &printable } else { set };
+    char::from_u32(pick(from.code_points().ranges(), rng)).expect("a CharSet holds only scalar values")
+}
+
+fn pick(ranges: &[Range<u32>], rng: &mut impl Rng) -> u32 {
+    let range = ranges.choose_weighted(rng, |range| range.len().min(100)).expect("the set is not empty");
+    rng.random_range(range.clone())
+}

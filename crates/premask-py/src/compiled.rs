@@ -1,0 +1,99 @@
+//! `premask.compile` and `premask.CompiledGrammar`.
+
+use std::borrow::Cow;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use premask::{CompileOptions, Progress};
+use pyo3::prelude::*;
+
+use crate::errors::{natural, raise};
+use crate::grammar::Grammar;
+use crate::matcher::Matcher;
+use crate::vocabulary::{Vocabulary, token_ids};
+
+#[pyclass(frozen, module = "premask")]
+pub struct CompiledGrammar(premask::CompiledGrammar);
+
+/// Runs `work` without the GIL. Its progress callback lets Ctrl-C stop it.
+fn interruptibly<T: Send>(
+    py: Python,
+    work: impl FnOnce(&mut dyn FnMut(Progress) -> ControlFlow<()>) -> premask::Result<T> + Send,
+) -> PyResult<T> {
+    // Taking the GIL can mean waiting for another thread, so it is done seldom.
+    const PERIOD: Duration = Duration::from_millis(50);
+    let (mut signal, mut checked) = (Ok(()), Instant::now());
+    let result = py.detach(|| {
+        work(&mut |_| {
+            if checked.elapsed() > PERIOD {
+                (signal, checked) = (Python::attach(|py| py.check_signals()), Instant::now());
+            }
+            if signal.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })
+    });
+    signal.and_then(|()| result.map_err(raise))
+}
+
+#[pyfunction]
+#[pyo3(signature = (grammar, vocab, *, precompute = true, threads = None))]
+pub fn compile(
+    py: Python,
+    grammar: &Grammar,
+    vocab: &Vocabulary,
+    precompute: bool,
+    threads: Option<i64>,
+) -> PyResult<CompiledGrammar> {
+    let threads = threads.map(|threads| natural(threads, "number of threads")).transpose()?;
+    let options = CompileOptions { precompute, threads, ..CompileOptions::default() };
+    interruptibly(py, |progress| premask::compile_with_progress(&grammar.0, &vocab.0, &options, progress))
+        .map(CompiledGrammar)
+}
+
+#[pymethods]
+impl CompiledGrammar {
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf, vocab: &Vocabulary) -> PyResult<Self> {
+        py.detach(|| premask::CompiledGrammar::load(path, &vocab.0)).map(Self).map_err(raise)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python, blob: Cow<[u8]>, vocab: &Vocabulary) -> PyResult<Self> {
+        py.detach(|| premask::CompiledGrammar::from_bytes(&blob, &vocab.0)).map(Self).map_err(raise)
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        py.detach(|| self.0.save(path)).map_err(raise)
+    }
+
+    fn to_bytes(&self, py: Python) -> PyResult<Vec<u8>> {
+        py.detach(|| self.0.to_bytes()).map_err(raise)
+    }
+
+    fn precompute(&self, py: Python) -> PyResult<()> {
+        interruptibly(py, |progress| self.0.precompute_with_progress(progress))
+    }
+
+    #[pyo3(signature = (*, stop_token_ids = None))]
+    fn matcher(&self, stop_token_ids: Option<&Bound<PyAny>>) -> PyResult<Matcher> {
+        match stop_token_ids {
+            None => Ok(Matcher(self.0.matcher())),
+            Some(ids) => self.0.matcher_with_stop_tokens(&token_ids(ids)?).map(Matcher).map_err(raise),
+        }
+    }
+
+    #[getter]
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let json = serde_json::to_string(&self.0.stats()).expect("statistics are plain data");
+        py.import("json")?.call_method1("loads", (json,))
+    }
+
+    #[getter]
+    fn vocab(&self) -> Vocabulary {
+        Vocabulary(self.0.vocabulary())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Vec<u8>, Vocabulary))> {
+        Ok((py.get_type::<Self>().getattr("from_bytes")?, (self.to_bytes(py)?, self.vocab())))
+    }
+}

@@ -1,0 +1,71 @@
+//! `premask.Grammar`.
+
+use std::path::PathBuf;
+
+use premask::{Element, ReadOptions};
+use pyo3::prelude::*;
+
+use crate::errors::{GrammarError, raise};
+use crate::vocabulary::Vocabulary;
+
+#[pyclass(frozen, module = "premask")]
+pub struct Grammar(pub premask::Grammar);
+
+/// Runs a front end without the GIL.
+fn build(py: Python, front_end: impl FnOnce() -> premask::Result<premask::Grammar> + Send) -> PyResult<Grammar> {
+    py.detach(front_end).map(Grammar).map_err(raise)
+}
+
+#[pymethods]
+impl Grammar {
+    #[staticmethod]
+    #[pyo3(signature = (text, root = "root"))]
+    fn from_gbnf(py: Python, text: &str, root: &str) -> PyResult<Self> {
+        build(py, || premask::Grammar::from_gbnf(text, root))
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (path, root = None))]
+    fn from_file(py: Python, path: PathBuf, root: Option<String>) -> PyResult<Self> {
+        build(py, || premask::Grammar::from_file(path, &ReadOptions { root, ..ReadOptions::default() }))
+    }
+
+    #[staticmethod]
+    fn builtin(py: Python, name: &str) -> PyResult<Self> {
+        build(py, || premask::Grammar::builtin(name))
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (rules, root = 0))]
+    fn from_elements(py: Python, rules: &Bound<PyAny>, root: i64) -> PyResult<Self> {
+        let malformed = |error| {
+            GrammarError::new_err(format!("element arrays are lists of (type, value) pairs of uint32: {error}"))
+        };
+        let rules: Vec<Vec<[u32; 2]>> = rules.extract().map_err(malformed)?;
+        let rules = rules.into_iter().map(|rule| rule.into_iter().map(Element::from).collect()).collect();
+        build(py, || premask::Grammar::from_elements(rules, root.try_into().unwrap_or(usize::MAX)))
+    }
+
+    #[pyo3(signature = (vocab = None))]
+    fn to_elements(&self, vocab: Option<&Vocabulary>) -> PyResult<(Vec<Vec<Element>>, usize)> {
+        Ok((self.0.to_elements(vocab.map(|vocab| &vocab.0)).map_err(raise)?, 0))
+    }
+
+    #[getter]
+    fn warnings(&self) -> Vec<String> {
+        self.0.warnings().into()
+    }
+
+    fn __str__(&self) -> PyResult<String> {
+        self.0.to_gbnf().map_err(raise)
+    }
+
+    #[staticmethod]
+    fn _from_recipe(py: Python, recipe: &[u8]) -> PyResult<Self> {
+        build(py, || premask::Grammar::from_recipe(recipe))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Vec<u8>,))> {
+        Ok((py.get_type::<Self>().getattr("_from_recipe")?, (self.0.to_recipe(),)))
+    }
+}

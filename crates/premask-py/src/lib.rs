@@ -1,0 +1,34 @@
+//! The native module of the `premask` Python package. It converts arguments and results, and decides nothing.
+//!
+//! `python/premask/_premask.pyi` has the signatures and the documentation.
+
+mod arrays;
+mod compiled;
+mod errors;
+mod grammar;
+mod matcher;
+mod vocabulary;
+
+#[pyo3::pymodule]
+mod _premask {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        arrays::mask_logits,
+        compiled::{CompiledGrammar, compile},
+        errors::{BlobError, Error, GrammarError, LimitError},
+        grammar::Grammar,
+        matcher::{Matcher, ReferenceMatcher, fill_bitmasks},
+        vocabulary::Vocabulary,
+    };
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn run_command(py: Python, args: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| premask_cli::run(args))
+    }
+}

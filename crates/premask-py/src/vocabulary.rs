@@ -1,0 +1,76 @@
+//! `premask.Vocabulary`.
+
+use std::path::PathBuf;
+
+use premask::TokenId;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{IntoPyDict, PyBytes, PyDict};
+
+use crate::errors::{Error, natural, raise};
+
+#[pyclass(frozen, module = "premask")]
+pub struct Vocabulary(pub premask::Vocabulary);
+
+/// The ids in any iterable of integers.
+pub fn token_ids(ids: &Bound<PyAny>) -> PyResult<Vec<TokenId>> {
+    ids.try_iter()?.map(|id| natural(id?.extract()?, "token id")).collect()
+}
+
+#[pymethods]
+impl Vocabulary {
+    #[new]
+    #[pyo3(signature = (tokens, *, eos_token_ids, special_token_ids = None))]
+    fn new(
+        tokens: &Bound<PyAny>,
+        eos_token_ids: &Bound<PyAny>,
+        special_token_ids: Option<&Bound<PyAny>>,
+    ) -> PyResult<Self> {
+        let tokens = tokens.try_iter()?.map(|token| Ok(token?.extract()?)).collect::<PyResult<Vec<PyBackedBytes>>>()?;
+        let special_token_ids = special_token_ids.map(token_ids).transpose()?.unwrap_or_default();
+        premask::Vocabulary::new(&tokens, &token_ids(eos_token_ids)?, &special_token_ids).map(Self).map_err(raise)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (source = premask::Vocabulary::DEFAULT_SOURCE.into(), *, eos_token_ids = None))]
+    fn load(py: Python, source: PathBuf, eos_token_ids: Option<&Bound<PyAny>>) -> PyResult<Self> {
+        let eos_token_ids = eos_token_ids.map(token_ids).transpose()?;
+        py.detach(|| premask::Vocabulary::load(source, eos_token_ids.as_deref())).map(Self).map_err(raise)
+    }
+
+    #[getter]
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+
+    #[getter]
+    fn eos_token_ids(&self) -> Vec<TokenId> {
+        self.0.eos_token_ids().into()
+    }
+
+    #[getter]
+    fn special_token_ids(&self) -> Vec<TokenId> {
+        self.0.special_token_ids().into()
+    }
+
+    fn token_bytes(&self, id: i64) -> PyResult<&[u8]> {
+        let bytes = id.try_into().ok().and_then(|id| self.0.token_bytes(id));
+        bytes.ok_or_else(|| {
+            Error::new_err(format!("token {id} is not in the vocabulary, which has {} ids", self.size()))
+        })
+    }
+
+    fn __len__(&self) -> usize {
+        self.size()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<premask.Vocabulary of {} ids>", self.size())
+    }
+
+    fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> PyResult<((Vec<Bound<'py, PyBytes>>,), Bound<'py, PyDict>)> {
+        let tokens = (0..).map_while(|id| self.0.token_bytes(id)).map(|bytes| PyBytes::new(py, bytes));
+        let ids = [("eos_token_ids", self.eos_token_ids()), ("special_token_ids", self.special_token_ids())];
+        Ok(((tokens.collect(),), ids.into_py_dict(py)?))
+    }
+}

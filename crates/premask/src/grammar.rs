@@ -1,0 +1,166 @@
+//! A grammar, from any of the forms that users write. It knows no vocabulary yet.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use mask_cache::CompileError;
+use serde::Deserialize;
+
+use crate::builtin::BUILTINS;
+use crate::file::at_path;
+use crate::recipe::Recipe;
+use crate::{Cause, Element, Error, GrammarError, Result, Vocabulary};
+
+/// A description of the allowed outputs. It is immutable and cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Grammar {
+    pub(crate) ir: Arc<gbnf_frontend::Grammar>,
+    pub(crate) recipe: Arc<Recipe>,
+    file: Option<Arc<PathBuf>>,
+}
+
+/// The forms in which a grammar can be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// GBNF text.
+    Gbnf,
+    /// llama.cpp's element arrays as JSON: `{"root": 0, "rules": [[[type, value], ...], ...]}`.
+    Elements,
+}
+
+impl Kind {
+    /// Each kind's name, and the extension of its files if it has one of its own.
+    pub const ALL: &[(Self, &str, Option<&str>)] =
+        &[(Self::Gbnf, "gbnf", Some("gbnf")), (Self::Elements, "elements", None)];
+
+    /// The kind that the extension of `path` stands for, in any case.
+    pub fn of_path(path: &Path) -> Option<Self> {
+        Self::ALL.iter().find(|kind| kind.2.is_some_and(|extension| has_extension(path, extension))).map(|kind| kind.0)
+    }
+}
+
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+/// How to read a grammar's text. Each field applies only to the kinds that it is about.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ReadOptions {
+    /// The form of the text. By default a file's extension decides, and anything else is GBNF.
+    pub kind: Option<Kind>,
+    /// The start rule of GBNF. The default is `root`.
+    pub root: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ElementsDocument {
+    rules: Vec<Vec<Element>>,
+    #[serde(default)]
+    root: usize,
+}
+
+impl Grammar {
+    /// Parses GBNF, which starts at the rule named `root`.
+    pub fn from_gbnf(text: &str, root: &str) -> Result<Self> {
+        Self::build(Recipe::Gbnf { text: text.into(), root: root.into() })
+    }
+
+    /// Reads llama.cpp's element arrays, which start at rule number `root`.
+    pub fn from_elements(rules: Vec<Vec<Element>>, root: usize) -> Result<Self> {
+        Self::build(Recipe::Elements { rules, root })
+    }
+
+    /// One of the grammars that [`builtin_names`](Self::builtin_names) lists.
+    pub fn builtin(name: &str) -> Result<Self> {
+        Self::from_gbnf(Self::builtin_text(name)?, "root")
+    }
+
+    /// The GBNF of a built-in grammar.
+    pub fn builtin_text(name: &str) -> Result<&'static str> {
+        let found = BUILTINS.iter().find(|builtin| builtin.0 == name);
+        found.map(|builtin| builtin.1).ok_or_else(|| GrammarError::locate(Cause::NoSuchBuiltin(name.into()), None))
+    }
+
+    /// The names of the built-in grammars.
+    pub fn builtin_names() -> impl Iterator<Item = &'static str> {
+        BUILTINS.iter().map(|builtin| builtin.0)
+    }
+
+    /// Reads a grammar of any kind from `text`.
+    pub fn from_text(text: &str, options: &ReadOptions) -> Result<Self> {
+        match options.kind.unwrap_or(Kind::Gbnf) {
+            Kind::Gbnf => Self::from_gbnf(text, options.root.as_deref().unwrap_or("root")),
+            Kind::Elements => match serde_json::from_str(text.trim_start_matches('\u{FEFF}')) {
+                Ok(ElementsDocument { rules, root }) => Self::from_elements(rules, root),
+                Err(error) => {
+                    Err(GrammarError::locate(Cause::Json { what: "a document of element arrays", error }, None))
+                }
+            },
+        }
+    }
+
+    /// Reads a grammar of any kind from a UTF-8 file. Later errors about the grammar name that file.
+    pub fn from_file(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        let path = path.as_ref();
+        Self::from_file_contents(path, &std::fs::read(path).map_err(at_path(path))?, options)
+    }
+
+    /// Like [`from_file`](Self::from_file), for a file that is already read.
+    pub fn from_file_contents(path: &Path, contents: &[u8], options: &ReadOptions) -> Result<Self> {
+        let kind = options.kind.or_else(|| Kind::of_path(path));
+        let grammar = match str::from_utf8(contents) {
+            _ if kind.is_none() && has_extension(path, "lark") => {
+                Err(GrammarError::locate(Cause::Unsupported("Lark"), None))
+            }
+            Ok(text) => Self::from_text(text, &ReadOptions { kind, ..options.clone() }),
+            Err(error) => Err(GrammarError::locate(Cause::NotUtf8(error), None)),
+        };
+        Ok(Self { file: Some(Arc::new(path.into())), ..grammar.map_err(|error| error.in_file(path))? })
+    }
+
+    /// Builds the grammar that [`to_recipe`](Self::to_recipe) described, in this or an earlier release.
+    pub fn from_recipe(recipe: &[u8]) -> Result<Self> {
+        Self::build(Recipe::from_json(recipe)?)
+    }
+
+    fn build(recipe: Recipe) -> Result<Self> {
+        Ok(Self { ir: Arc::new(recipe.build()?), recipe: Arc::new(recipe), file: None })
+    }
+
+    /// All the inputs that the grammar was built from, as JSON.
+    pub fn to_recipe(&self) -> Vec<u8> {
+        self.recipe.to_json()
+    }
+
+    /// GBNF with the same language, here and in llama.cpp. Its start rule is `root`.
+    pub fn to_gbnf(&self) -> Result<String> {
+        gbnf_frontend::to_gbnf(&self.ir).map_err(|error| self.blame(error))
+    }
+
+    /// llama.cpp's element arrays, of which the first is the start rule.
+    ///
+    /// `vocabulary` is needed only if the grammar names a token by its spelling.
+    pub fn to_elements(&self, vocabulary: Option<&Vocabulary>) -> Result<Vec<Vec<Element>>> {
+        gbnf_frontend::to_elements(&self.ir, &|spelling| vocabulary?.token_id(spelling.as_bytes()))
+            .map_err(|error| self.blame(error))
+    }
+
+    /// What was accepted but may not be what the author meant.
+    pub fn warnings(&self) -> &[String] {
+        self.ir.warnings()
+    }
+
+    /// The error for `cause`, with this grammar's file and source line.
+    pub(crate) fn blame(&self, cause: impl Into<Cause>) -> Error {
+        self.file.iter().fold(GrammarError::locate(cause, self.recipe.text()), |error, file| error.in_file(&**file))
+    }
+
+    pub(crate) fn blame_compile(&self, error: CompileError) -> Error {
+        match error {
+            CompileError::Bind(error) => self.blame(error),
+            CompileError::Build(error) => self.blame(error),
+            CompileError::Cancelled => Error::Cancelled,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Random members of a grammar's language.
+
+use pda_core::Piece;
+use rand::SeedableRng;
+use rand::rngs::SmallRng;
+
+use crate::{Grammar, Result, TokenId, Vocabulary};
+
+/// Draws random members of a language, as far as a vocabulary can write them. The same seed gives the same ones.
+#[derive(Debug)]
+pub struct Sampler {
+    sampler: pda_core::Sampler,
+    grammar: Grammar,
+    vocabulary: Vocabulary,
+    pub(super) rng: SmallRng,
+}
+
+impl Sampler {
+    /// Fails where compiling would.
+    pub fn new(grammar: &Grammar, vocabulary: &Vocabulary, seed: u64) -> Result<Self> {
+        let bound = mask_cache::bind(&grammar.ir, vocabulary).map_err(|error| grammar.blame(error))?;
+        let sampler = pda_core::Sampler::new(bound.grammar).map_err(|error| grammar.blame(error))?;
+        Ok(Self {
+            sampler,
+            grammar: grammar.clone(),
+            vocabulary: vocabulary.clone(),
+            rng: SmallRng::seed_from_u64(seed),
+        })
+    }
+
+    /// The bytes of one member. A token terminal gives its token's bytes.
+    pub fn text(&mut self) -> Result<Vec<u8>> {
+        let bytes = self.pieces()?.into_iter().flat_map(|piece| match piece {
+            Piece::Text(text) => text.into_bytes(),
+            Piece::Token(token) => self.vocabulary.token_bytes(token).unwrap_or_default().to_vec(),
+        });
+        Ok(bytes.collect())
+    }
+
+    /// One member as tokens, each the longest that fits. Where no token fits, the list stops short.
+    pub fn tokens(&mut self) -> Result<Vec<TokenId>> {
+        let tokens = self.pieces()?.into_iter().map_while(|piece| match piece {
+            Piece::Text(text) => self.vocabulary.split_greedily(text.as_bytes()),
+            Piece::Token(token) => Some(vec![token]),
+        });
+        Ok(tokens.flatten().collect())
+    }
+
+    fn pieces(&mut self) -> Result<Vec<Piece>> {
+        self.sampler.sample(&mut self.rng).map_err(|error| self.grammar.blame(error))
+    }
+}
