@@ -33,6 +33,12 @@ impl Counter {
         Self { viable, min: bounds.min, max: bounds.max }
     }
 
+    /// Whether a counter that was read from a blob is one that `new` could have made.
+    pub(crate) fn is_sound(&self) -> bool {
+        let viable: CountSet = self.viable.ranges().iter().cloned().collect();
+        !viable.is_empty() && viable.intersection(&all_counts()) == self.viable && self.max.unwrap_or(self.min) < NEVER
+    }
+
     /// The count on entering this state, if the routine can still finish with it.
     #[inline]
     pub(crate) fn enter(&self, count: u64, begins_item: bool) -> Option<u64> {

@@ -96,6 +96,7 @@ impl Image<'_> {
         is_state(StateId::START)
             && self.routines.iter().all(|routine| routine.start.is_none_or(is_state))
             && self.states.iter().all(|state| state.routine.index() < self.routines.len())
+            && self.states.iter().filter_map(|state| state.counter.as_ref()).all(|counter| counter.is_sound())
             && self.edges.iter().all(|edge| is_state(edge.target) && is_sound(edge))
     }
 }

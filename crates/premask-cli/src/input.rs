@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use premask::{BlobInfo, CompileOptions, CompiledGrammar, Grammar, Kind, ReadOptions, TokenId, Vocabulary};
+use premask::{
+    BlobInfo, CompileOptions, CompiledGrammar, Grammar, Kind, ReadOptions, SchemaOptions, TokenId, Vocabulary,
+};
 
 use crate::report::{self, Spinner};
+use crate::schema_flags::SchemaFlags;
 
 pub const GRAMMAR_HELP: &str = "A grammar file, builtin:NAME, a blob, or - for standard input";
 
@@ -29,6 +32,8 @@ pub struct Flags {
     /// The most threads to precompute on [default: one for each core, up to 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    #[command(flatten)]
+    schema: SchemaFlags,
 }
 
 fn kind_parser() -> impl TypedValueParser<Value = Kind> {
@@ -48,7 +53,14 @@ impl Flags {
 
     /// Reads a `GRAMMAR` argument, and prints its warnings.
     pub fn read(&self, argument: &Path) -> Result<Input> {
-        let options = ReadOptions { kind: self.kind, root: self.root.clone() };
+        let documents = self.schema.documents()?;
+        let find = |uri: &str| documents.get(uri).cloned();
+        let options = ReadOptions {
+            kind: self.kind,
+            root: self.root.clone(),
+            schema: self.schema.options()?,
+            documents: Some(&find),
+        };
         let source = if let Some(name) = builtin_name(argument) {
             Source::Grammar(Grammar::from_text(Grammar::builtin_text(name)?, &ReadOptions { kind: None, ..options })?)
         } else {
@@ -57,7 +69,7 @@ impl Flags {
                 || argument.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pmask"))
             {
                 anyhow::ensure!(
-                    options == ReadOptions::default(),
+                    options.root.is_none() && options.schema == SchemaOptions::default(),
                     "{}: a blob keeps the options that it was compiled with",
                     argument.display()
                 );

@@ -5,6 +5,7 @@ mod commands;
 mod input;
 mod plot;
 mod report;
+mod schema_flags;
 
 use std::ffi::OsString;
 use std::io;

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use premask::{Element, ReadOptions};
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
 
 use crate::errors::{GrammarError, raise};
+use crate::schema::SchemaArguments;
 use crate::vocabulary::Vocabulary;
 
 #[pyclass(frozen, module = "premask")]
@@ -25,9 +27,33 @@ impl Grammar {
     }
 
     #[staticmethod]
-    #[pyo3(signature = (path, root = None))]
-    fn from_file(py: Python, path: PathBuf, root: Option<String>) -> PyResult<Self> {
-        build(py, || premask::Grammar::from_file(path, &ReadOptions { root, ..ReadOptions::default() }))
+    fn from_regex(py: Python, pattern: &str) -> PyResult<Self> {
+        build(py, || premask::Grammar::from_regex(pattern))
+    }
+
+    #[staticmethod]
+    fn from_choices(py: Python, strings: &Bound<PyAny>) -> PyResult<Self> {
+        if strings.is_instance_of::<PyString>() {
+            return Err(GrammarError::new_err("the choices must be a list of strings, not one string"));
+        }
+        let strings = strings.try_iter()?.map(|string| string?.extract()).collect::<PyResult<Vec<String>>>()?;
+        build(py, || premask::Grammar::from_choices(strings))
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (schema, **options))]
+    fn from_json_schema(schema: &Bound<PyAny>, options: Option<&Bound<PyDict>>) -> PyResult<Self> {
+        SchemaArguments::new(options)?.grammar(schema)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (path, root = None, **options))]
+    fn from_file(py: Python, path: PathBuf, root: Option<String>, options: Option<&Bound<PyDict>>) -> PyResult<Self> {
+        let arguments = SchemaArguments::new(options)?;
+        arguments.build(py, |documents| {
+            let schema = arguments.options.clone();
+            premask::Grammar::from_file(path, &ReadOptions { kind: None, root, schema, documents: Some(documents) })
+        })
     }
 
     #[staticmethod]

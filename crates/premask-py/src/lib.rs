@@ -7,6 +7,7 @@ mod compiled;
 mod errors;
 mod grammar;
 mod matcher;
+mod schema;
 mod vocabulary;
 
 #[pyo3::pymodule]

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use gbnf_frontend::regular::RegexError;
 use gbnf_frontend::{GbnfError, Place};
 use mask_cache::{BindError, BlobError, MatchError, VocabularyError};
 use pda_core::BuildError;
+use schema_frontend::{SchemaError, SchemaErrorKind};
 use vocab_loader::{LoadError, LoadErrorKind};
 
 /// The result of a call that can fail.
@@ -94,6 +96,10 @@ pub enum Cause {
     #[error(transparent)]
     Gbnf(#[from] GbnfError),
     #[error(transparent)]
+    Regex(#[from] RegexError),
+    #[error(transparent)]
+    Schema(#[from] SchemaError),
+    #[error(transparent)]
     Bind(#[from] BindError),
     #[error(transparent)]
     Build(#[from] BuildError),
@@ -111,6 +117,8 @@ impl Cause {
     fn is_limit(&self) -> bool {
         match self {
             Self::Gbnf(error) => error.is_limit(),
+            Self::Regex(error) => error.is_limit(),
+            Self::Schema(error) => error.is_limit(),
             cause => matches!(cause, Self::Build(BuildError::Limit { .. })),
         }
     }
@@ -120,6 +128,8 @@ impl Cause {
             Self::Gbnf(GbnfError { place, .. })
             | Self::Bind(BindError { place, .. })
             | Self::Build(BuildError::NeverFinishes { place, .. }) => place.clone(),
+            Self::Regex(error) => error.place(),
+            Self::Schema(error) => error.place(),
             _ => Place::Unknown,
         }
     }
@@ -132,6 +142,9 @@ impl Cause {
             Self::Build(BuildError::NeverFinishes { .. }) => Some(
                 "it needs an alternative that is not recursive, and whose characters the vocabulary can write".into(),
             ),
+            Self::Schema(SchemaError { kind: SchemaErrorKind::Unenforceable(_), .. }) => {
+                Some("the `lenient` option drops it, and then the output must be validated".into())
+            }
             Self::NoSuchBuiltin(_) => {
                 Some(format!("there are {}", Vec::from_iter(crate::Grammar::builtin_names()).join(", ")))
             }

@@ -1,5 +1,6 @@
 //! A grammar, from any of the forms that users write. It knows no vocabulary yet.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use serde::Deserialize;
 use crate::builtin::BUILTINS;
 use crate::file::at_path;
 use crate::recipe::Recipe;
-use crate::{Cause, Element, Error, GrammarError, Result, Vocabulary};
+use crate::{Cause, Element, Error, GrammarError, Result, SchemaOptions, Vocabulary};
 
 /// A description of the allowed outputs. It is immutable and cheap to clone.
 #[derive(Clone, Debug)]
@@ -25,14 +26,22 @@ pub struct Grammar {
 pub enum Kind {
     /// GBNF text.
     Gbnf,
+    /// A JSON Schema.
+    Schema,
+    /// A regex. A line end after it is not a part of it.
+    Regex,
     /// llama.cpp's element arrays as JSON: `{"root": 0, "rules": [[[type, value], ...], ...]}`.
     Elements,
 }
 
 impl Kind {
     /// Each kind's name, and the extension of its files if it has one of its own.
-    pub const ALL: &[(Self, &str, Option<&str>)] =
-        &[(Self::Gbnf, "gbnf", Some("gbnf")), (Self::Elements, "elements", None)];
+    pub const ALL: &[(Self, &str, Option<&str>)] = &[
+        (Self::Gbnf, "gbnf", Some("gbnf")),
+        (Self::Schema, "schema", Some("json")),
+        (Self::Regex, "regex", Some("regex")),
+        (Self::Elements, "elements", None),
+    ];
 
     /// The kind that the extension of `path` stands for, in any case.
     pub fn of_path(path: &Path) -> Option<Self> {
@@ -45,12 +54,16 @@ fn has_extension(path: &Path, wanted: &str) -> bool {
 }
 
 /// How to read a grammar's text. Each field applies only to the kinds that it is about.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ReadOptions {
+#[derive(Clone, Default)]
+pub struct ReadOptions<'a> {
     /// The form of the text. By default a file's extension decides, and anything else is GBNF.
     pub kind: Option<Kind>,
     /// The start rule of GBNF. The default is `root`.
     pub root: Option<String>,
+    /// The options of a JSON Schema.
+    pub schema: SchemaOptions,
+    /// Gives the JSON text of each other document that a schema's `$ref` names, by its URI.
+    pub documents: Option<&'a dyn Fn(&str) -> Option<String>>,
 }
 
 #[derive(Deserialize)]
@@ -71,6 +84,32 @@ impl Grammar {
         Self::build(Recipe::Elements { rules, root })
     }
 
+    /// The texts that `pattern` matches from their start to their end.
+    pub fn from_regex(pattern: &str) -> Result<Self> {
+        Self::build(Recipe::Regex { pattern: pattern.into() })
+    }
+
+    /// Exactly these texts.
+    pub fn from_choices(choices: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
+        Self::build(Recipe::Choices { choices: choices.into_iter().map(Into::into).collect() })
+    }
+
+    /// JSON that is valid under the schema in `text`. A keyword that cannot be enforced is an error.
+    pub fn from_json_schema(text: &str, options: &SchemaOptions) -> Result<Self> {
+        Self::from_json_schema_with_documents(text, options, |_| None)
+    }
+
+    /// Like [`from_json_schema`](Self::from_json_schema). `documents` gives the JSON text of each other document that
+    /// a `$ref` names, by its URI. Nothing is ever fetched.
+    pub fn from_json_schema_with_documents(
+        text: &str,
+        options: &SchemaOptions,
+        mut documents: impl FnMut(&str) -> Option<String>,
+    ) -> Result<Self> {
+        let recipe = Recipe::Schema { text: text.into(), options: options.clone(), documents: BTreeMap::new() };
+        Self::build_with_documents(recipe, &mut documents)
+    }
+
     /// One of the grammars that [`builtin_names`](Self::builtin_names) lists.
     pub fn builtin(name: &str) -> Result<Self> {
         Self::from_gbnf(Self::builtin_text(name)?, "root")
@@ -89,9 +128,12 @@ impl Grammar {
 
     /// Reads a grammar of any kind from `text`.
     pub fn from_text(text: &str, options: &ReadOptions) -> Result<Self> {
+        let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
         match options.kind.unwrap_or(Kind::Gbnf) {
             Kind::Gbnf => Self::from_gbnf(text, options.root.as_deref().unwrap_or("root")),
-            Kind::Elements => match serde_json::from_str(text.trim_start_matches('\u{FEFF}')) {
+            Kind::Schema => Self::from_json_schema_with_documents(text, &options.schema, |uri| options.documents?(uri)),
+            Kind::Regex => Self::from_regex(&text.trim_end_matches(['\r', '\n']).replace("\r\n", "\n")),
+            Kind::Elements => match serde_json::from_str(text) {
                 Ok(ElementsDocument { rules, root }) => Self::from_elements(rules, root),
                 Err(error) => {
                     Err(GrammarError::locate(Cause::Json { what: "a document of element arrays", error }, None))
@@ -124,8 +166,12 @@ impl Grammar {
         Self::build(Recipe::from_json(recipe)?)
     }
 
-    fn build(recipe: Recipe) -> Result<Self> {
-        Ok(Self { ir: Arc::new(recipe.build()?), recipe: Arc::new(recipe), file: None })
+    pub(crate) fn build(recipe: Recipe) -> Result<Self> {
+        Self::build_with_documents(recipe, &mut |_| None)
+    }
+
+    fn build_with_documents(mut recipe: Recipe, documents: &mut dyn FnMut(&str) -> Option<String>) -> Result<Self> {
+        Ok(Self { ir: Arc::new(recipe.build(documents)?), recipe: Arc::new(recipe), file: None })
     }
 
     /// All the inputs that the grammar was built from, as JSON.

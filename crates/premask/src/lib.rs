@@ -46,4 +46,5 @@ pub use mask_cache::{
     allowed_tokens, apply_bitmask,
 };
 pub use matcher::{Matcher, ReferenceMatcher, allocate_bitmask, fill_bitmasks};
+pub use schema_frontend::{KeyOrder, Options as SchemaOptions, Whitespace};
 pub use vocabulary::Vocabulary;

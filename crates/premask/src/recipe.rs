@@ -3,16 +3,21 @@
 //! Blobs store a recipe as JSON, and every later release must be able to read it: add variants and optional fields,
 //! and never change or remove one.
 
-use gbnf_frontend::Element;
+use std::collections::BTreeMap;
+
+use gbnf_frontend::{Element, regular};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, GrammarError, Result};
+use crate::{Cause, GrammarError, Result, SchemaOptions};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Recipe {
     Gbnf { text: String, root: String },
     Elements { rules: Vec<Vec<Element>>, root: usize },
+    Regex { pattern: String },
+    Choices { choices: Vec<String> },
+    Schema { text: String, options: SchemaOptions, documents: BTreeMap<String, String> },
 }
 
 impl Recipe {
@@ -25,20 +30,30 @@ impl Recipe {
         serde_json::to_vec(self).expect("a recipe is plain data")
     }
 
-    /// Runs the front end.
-    pub fn build(&self) -> Result<gbnf_frontend::Grammar> {
+    /// Runs the front end. Documents that a schema needs and the recipe lacks come from `find`, and are kept.
+    pub fn build(&mut self, find: &mut dyn FnMut(&str) -> Option<String>) -> Result<gbnf_frontend::Grammar> {
         let built = match self {
-            Self::Gbnf { text, root } => gbnf_frontend::parse(text, root),
-            Self::Elements { rules, root } => gbnf_frontend::from_elements(rules, *root),
+            Self::Gbnf { text, root } => gbnf_frontend::parse(text, root).map_err(Cause::from),
+            Self::Elements { rules, root } => gbnf_frontend::from_elements(rules, *root).map_err(Cause::from),
+            Self::Regex { pattern } => regular::from_regex(pattern).map_err(Cause::from),
+            Self::Choices { choices } => regular::from_choices(choices).map_err(Cause::from),
+            Self::Schema { text, options, documents } => {
+                let mut find_and_keep = |uri: &str| {
+                    let document = documents.get(uri).cloned().or_else(|| find(uri))?;
+                    documents.insert(uri.into(), document.clone());
+                    Some(document)
+                };
+                schema_frontend::from_json_schema(text, options, &mut find_and_keep).map_err(Cause::from)
+            }
         };
-        built.map_err(|error| GrammarError::locate(error, self.text()))
+        built.map_err(|cause| GrammarError::locate(cause, self.text()))
     }
 
     /// The text that lines and columns refer to.
     pub fn text(&self) -> Option<&str> {
         match self {
-            Self::Gbnf { text, .. } => Some(text),
-            Self::Elements { .. } => None,
+            Self::Gbnf { text, .. } | Self::Regex { pattern: text } | Self::Schema { text, .. } => Some(text),
+            Self::Elements { .. } | Self::Choices { .. } => None,
         }
     }
 }

@@ -1,12 +1,24 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Any, TypeAlias, final
+from typing import Any, Literal, TypeAlias, TypedDict, final
 
 from numpy.typing import NDArray
+from typing_extensions import Unpack
 
 _Path: TypeAlias = str | PathLike[str]
 _Bitmask: TypeAlias = Any
 """An int32 NumPy array or CPU tensor of shape `[batch, words]`. Token `t` is bit `t % 32` of word `t // 32`."""
+
+_Schema: TypeAlias = Any
+"""JSON text, a dict or a bool, or a pydantic model or type adapter."""
+
+class _SchemaOptions(TypedDict, total=False):
+    whitespace: Literal["bounded", "any", "compact"]
+    additional_properties: bool
+    key_order: Literal["schema"] | list[str]
+    lenient: bool
+    documents: Mapping[str, _Schema] | Callable[[str], _Schema | None] | None
+    dotall: bool
 
 __version__: str
 
@@ -53,8 +65,18 @@ class Grammar:
     @staticmethod
     def from_gbnf(text: str, root: str = "root") -> Grammar: ...
     @staticmethod
-    def from_file(path: _Path, root: str | None = None) -> Grammar:
-        """Reads a UTF-8 file, of the kind that its extension says."""
+    def from_regex(pattern: str) -> Grammar:
+        """The texts that `pattern` matches from their start to their end."""
+
+    @staticmethod
+    def from_choices(strings: Iterable[str]) -> Grammar: ...
+    @staticmethod
+    def from_json_schema(schema: _Schema, **options: Unpack[_SchemaOptions]) -> Grammar:
+        """JSON that is valid under the schema. A keyword that cannot be enforced is a `GrammarError`."""
+
+    @staticmethod
+    def from_file(path: _Path, root: str | None = None, **options: Unpack[_SchemaOptions]) -> Grammar:
+        """Reads a UTF-8 file: `.json` is a schema, `.regex` is a regex, and any other is GBNF."""
 
     @staticmethod
     def builtin(name: str) -> Grammar:

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::hint::hint;
 use crate::error::Excerpt;
 use crate::{CompiledGrammar, Expected, Matcher, Result, TokenId};
 
@@ -100,26 +101,6 @@ fn read_leading(matcher: &mut Matcher, text: &[u8]) -> Result<usize> {
         if matcher.accept_bytes(&text[fitting..end])? { fitting = end } else { stride /= 2 }
     }
     Ok(fitting)
-}
-
-fn hint(compiled: &CompiledGrammar, text: &[u8]) -> Result<Option<String>> {
-    let text = String::from_utf8_lossy(text);
-    let repairs = [
-        (text.trim_end_matches(['\r', '\n']).to_string(), "it matches without its final newline"),
-        (format!("{text}\n"), "it matches with a final newline"),
-        (text.replace("\r\n", "\n"), "it matches with LF line ends in place of CRLF"),
-        (
-            text.trim_start_matches('\u{FEFF}').trim_end_matches(['\r', '\n']).to_string(),
-            "it matches without its byte order mark and any final newline",
-        ),
-    ];
-    for (repaired, hint) in repairs.into_iter().filter(|(repaired, _)| *repaired != text) {
-        let mut matcher = compiled.matcher();
-        if matcher.accept_bytes(repaired.as_bytes())? && matcher.is_accepting() {
-            return Ok(Some(hint.into()));
-        }
-    }
-    Ok(None)
 }
 
 impl Mismatch {

@@ -2,6 +2,7 @@
 
 mod bench;
 mod check;
+mod hint;
 mod sample;
 mod verify;
 

@@ -1,0 +1,51 @@
+//! The options of a JSON Schema, as flags.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use premask::{KeyOrder, SchemaOptions, Whitespace};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "JSON Schema")]
+pub struct SchemaFlags {
+    /// The whitespace between tokens. `bounded` and `compact` also cap a number's digits
+    #[arg(long, default_value = "bounded", value_parser = ["bounded", "any", "compact"])]
+    whitespace: String,
+    /// Allow keys that the schema does not list, unless it forbids them
+    #[arg(long)]
+    additional_properties: bool,
+    /// `schema`, or the keys to put first
+    #[arg(long, value_name = "KEYS", default_value = "schema")]
+    key_order: String,
+    /// Drop what cannot be enforced, with a warning for each drop
+    #[arg(long)]
+    lenient: bool,
+    /// Let `.` in a pattern match line ends too
+    #[arg(long)]
+    dotall: bool,
+    /// The file for a document that a $ref names. Nothing is ever fetched
+    #[arg(long = "document", value_name = "URI=FILE")]
+    documents: Vec<String>,
+}
+
+impl SchemaFlags {
+    pub fn options(&self) -> Result<SchemaOptions> {
+        let whitespace: Whitespace = serde_json::from_value(self.whitespace.as_str().into())?;
+        anyhow::ensure!(
+            self.key_order != "any",
+            "--key-order any is not supported; write `any,` for a key of that name"
+        );
+        let keys = || self.key_order.split_terminator(',').map(String::from).collect();
+        let key_order = if self.key_order == "schema" { KeyOrder::Schema } else { KeyOrder::First(keys()) };
+        let Self { additional_properties, lenient, dotall, .. } = *self;
+        Ok(SchemaOptions { whitespace, additional_properties, key_order, lenient, dotall })
+    }
+
+    pub fn documents(&self) -> Result<BTreeMap<String, String>> {
+        let read = |flag: &String| {
+            let (uri, file) = flag.rsplit_once('=').with_context(|| format!("--document {flag}: expected URI=FILE"))?;
+            Ok((uri.into(), std::fs::read_to_string(file).with_context(|| file.to_string())?))
+        };
+        self.documents.iter().map(read).collect()
+    }
+}

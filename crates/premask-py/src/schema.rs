@@ -1,0 +1,84 @@
+//! A JSON Schema and its options, from Python's objects.
+
+use std::sync::OnceLock;
+
+use premask::{KeyOrder, SchemaOptions};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+
+use crate::errors::{Error, raise};
+use crate::grammar::Grammar;
+
+/// The JSON text of a schema in any form that users have.
+fn schema_text(schema: &Bound<PyAny>) -> PyResult<String> {
+    if schema.is_instance_of::<PyString>() {
+        return schema.extract();
+    }
+    schema.py().import("premask._schema")?.call_method1("schema_text", (schema,))?.extract()
+}
+
+/// The keyword arguments of a call that takes a schema.
+#[derive(Default)]
+pub struct SchemaArguments {
+    pub options: SchemaOptions,
+    documents: Option<Py<PyAny>>,
+}
+
+impl SchemaArguments {
+    pub fn new(keywords: Option<&Bound<PyDict>>) -> PyResult<Self> {
+        let mut arguments = Self::default();
+        for (name, value) in keywords.into_iter().flatten() {
+            let options = &mut arguments.options;
+            let unfit = |choices| Error::new_err(format!("{name} must be {choices}, not {value:?}"));
+            match name.extract()? {
+                "whitespace" => {
+                    let named = value.extract::<&str>().ok().and_then(|name| serde_json::from_value(name.into()).ok());
+                    options.whitespace = named.ok_or_else(|| unfit("'bounded', 'any' or 'compact'"))?;
+                }
+                "key_order" if value.eq("schema")? => options.key_order = KeyOrder::Schema,
+                "key_order" => {
+                    options.key_order =
+                        KeyOrder::First(value.extract().map_err(|_| unfit("'schema' or a list of keys"))?)
+                }
+                "additional_properties" => options.additional_properties = value.extract()?,
+                "lenient" => options.lenient = value.extract()?,
+                "dotall" => options.dotall = value.extract()?,
+                "documents" => arguments.documents = (!value.is_none()).then(|| value.unbind()),
+                _ => return Err(PyTypeError::new_err(format!("there is no schema option {name:?}"))),
+            }
+        }
+        Ok(arguments)
+    }
+
+    /// Runs `front_end` without the GIL, and gives it the documents. An exception from their callback is passed on.
+    pub fn build(
+        &self,
+        py: Python,
+        front_end: impl FnOnce(&dyn Fn(&str) -> Option<String>) -> premask::Result<premask::Grammar> + Send,
+    ) -> PyResult<Grammar> {
+        let failure = OnceLock::new();
+        let built = py.detach(|| front_end(&|uri| self.document(uri).map_err(|error| failure.set(error)).ok()?));
+        failure.into_inner().map_or_else(|| built.map(Grammar).map_err(raise), Err)
+    }
+
+    pub fn grammar(&self, schema: &Bound<PyAny>) -> PyResult<Grammar> {
+        let text = schema_text(schema)?;
+        self.build(schema.py(), |documents| {
+            premask::Grammar::from_json_schema_with_documents(&text, &self.options, documents)
+        })
+    }
+
+    fn document(&self, uri: &str) -> PyResult<Option<String>> {
+        let Some(documents) = &self.documents else { return Ok(None) };
+        Python::attach(|py| {
+            let documents = documents.bind(py);
+            let found = if documents.is_callable() {
+                documents.call1((uri,))?
+            } else {
+                documents.call_method1("get", (uri,))?
+            };
+            (!found.is_none()).then(|| schema_text(&found)).transpose()
+        })
+    }
+}
