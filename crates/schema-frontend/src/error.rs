@@ -13,7 +13,7 @@ pub struct SchemaError {
     /// What is wrong.
     pub kind: SchemaErrorKind,
     place: Place,
-    /// The key of the offending value: a keyword, or the name of a property.
+    /// The key of the offending value, or of the array around it: a keyword, or the name of a property.
     key: Option<Box<str>>,
     /// The URI of the document that holds the fault, unless that is the schema itself.
     document: Option<Box<str>>,
@@ -29,11 +29,16 @@ pub enum SchemaErrorKind {
     /// The document is this other kind of input.
     #[error("this is not a JSON Schema but {0}")]
     NotASchema(&'static str),
-    /// A value is not what the specification asks for, which is this.
-    #[error("must be {0}")]
-    Malformed(&'static str),
+    /// A value is not what the specification asks for.
+    #[error("must be {expected}, but is {found}")]
+    Malformed {
+        /// What it should be.
+        expected: &'static str,
+        /// What it is.
+        found: String,
+    },
     /// A regex is malformed, or is not regular.
-    #[error("{error}, in {pattern:?}")]
+    #[error("{error}, in the pattern {pattern:.200}")]
     Pattern {
         /// The regex as written.
         pattern: Box<str>,
@@ -166,7 +171,7 @@ impl From<TooLarge> for Fault {
 impl From<Fault> for SchemaError {
     fn from(Fault { error, json }: Fault) -> Self {
         let Some(json) = json else { return *error };
-        let key = json.is_member().then(|| json.key().into());
+        let key = json.ancestors().find(Json::is_member).map(|member| member.key().into());
         Self { key, ..Self::in_text(error.kind, Place::Pointer(json.pointer()), json.document_uri()) }
     }
 }

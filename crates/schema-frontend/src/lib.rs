@@ -31,7 +31,6 @@ pub use error::{SchemaError, SchemaErrorKind};
 pub use options::{KeyOrder, Options, Whitespace};
 
 use algebra::Algebra;
-use error::Fault;
 use json::Json;
 use read::{Drops, Resolver};
 
@@ -43,7 +42,7 @@ type OrderedSet<T> = indexmap::IndexSet<T, hashbrown::DefaultHashBuilder>;
 /// The steps that each byte of a schema adds to the budget, so that size alone never exhausts it.
 const STEPS_PER_BYTE: usize = 16;
 /// How often a lenient conversion starts again without the keywords that stopped it.
-const MAX_ATTEMPTS: usize = 24;
+const MAX_ATTEMPTS: usize = 8;
 
 /// The grammar of JSON texts that are valid under the schema in `text`.
 ///
@@ -68,17 +67,37 @@ pub fn from_json_schema(
     let root = Json::parse(text, "", 0)?;
     envelope::check(&root)?;
     let mut resolver = Resolver::new(&root, documents);
+    let steps = Budget::DEFAULT_STEPS + STEPS_PER_BYTE * text.len();
+    let result = convert(&root, options, &mut resolver, steps, None);
+    let is_unsatisfiable = |error: &SchemaError| matches!(error.kind, SchemaErrorKind::Unsatisfiable(_));
+    if options.additional_properties || !result.as_ref().is_err_and(is_unsatisfiable) {
+        return result;
+    }
+    // A default must not be what leaves a schema with no value.
+    let open = Options { additional_properties: true, ..options.clone() };
+    let warning = "#: allowed undeclared keys, since no value is valid without them";
+    convert(&root, &open, &mut resolver, steps, Some(warning))
+}
+
+/// Runs the stages, again and again while a lenient conversion finds keywords to drop.
+fn convert(
+    root: &Json,
+    options: &Options,
+    resolver: &mut Resolver,
+    steps: usize,
+    warning: Option<&str>,
+) -> Result<Grammar, SchemaError> {
     let mut drops = Drops::new(options.lenient);
     let mut attempts = 1;
     loop {
-        let known_drops = drops.len();
-        let mut algebra = Algebra::new(Budget::new(Budget::DEFAULT_STEPS + STEPS_PER_BYTE * text.len()));
-        let (term, warnings) = read::read(&root, options, &mut resolver, &mut drops, &mut algebra)?;
-        let faults = match normal::normalize(&root, term, options, &mut algebra) {
+        let mut algebra = Algebra::new(Budget::new(steps));
+        let (term, mut warnings) = read::read(root, options, resolver, &mut drops, &mut algebra)?;
+        warnings.extend(warning.map(String::from));
+        let faults = match normal::normalize(root, term, options, &mut algebra) {
             Ok(normal) => return Ok(lower::lower(&normal, options.whitespace, warnings)),
             Err(faults) => faults,
         };
-        let first: Fault = faults[0].clone();
+        let (first, known_drops) = (faults[0].clone(), drops.len());
         faults.into_iter().try_for_each(|fault| drops.excuse(fault))?;
         if drops.len() == known_drops || attempts == MAX_ATTEMPTS {
             return Err(first.into());

@@ -71,9 +71,9 @@ impl Regex {
         self.padded
     }
 
-    /// Bounds on the number of characters in a member. They are tight for a plain regex.
+    /// Bounds on the number of characters in a member. For a plain regex they are tight, and cross if it has none.
     pub fn lengths(&self) -> Count {
-        lengths(&self.hir)
+        lengths(&self.hir).unwrap_or(Count::between(1, 0))
     }
 
     /// Takes the bounds off a regex that repeats one class: `[a-z]{2,900}` becomes `[a-z]*`, and the result is 2 to 900.
@@ -150,23 +150,28 @@ fn lower(hir: &Hir, builder: &mut Builder, spelling: &mut impl Spelling) -> Expr
     }
 }
 
-fn lengths(hir: &Hir) -> Count {
+/// `None` if no text matches.
+fn lengths(hir: &Hir) -> Option<Count> {
     let exactly = |count: u64| Count::between(count, count);
-    let combine = |parts: &[Hir], min: fn(u64, u64) -> u64, max: fn(u64, u64) -> Option<u64>| {
-        let both =
-            |a: Count, b: Count| Count { min: min(a.min, b.min), max: a.max.zip(b.max).and_then(|(a, b)| max(a, b)) };
-        parts.iter().map(lengths).reduce(both).expect("a concatenation or an alternation has parts")
-    };
     match hir.kind() {
-        HirKind::Empty | HirKind::Look(_) | HirKind::Capture(_) => exactly(0),
-        HirKind::Literal(literal) => exactly(literal_text(literal).chars().count() as u64),
-        HirKind::Class(_) => exactly(1),
-        HirKind::Concat(parts) => combine(parts, u64::saturating_add, u64::checked_add),
-        HirKind::Alternation(parts) => combine(parts, u64::min, |a, b| Some(a.max(b))),
+        HirKind::Empty | HirKind::Look(_) | HirKind::Capture(_) => Some(exactly(0)),
+        HirKind::Literal(literal) => Some(exactly(literal_text(literal).chars().count() as u64)),
+        HirKind::Class(class) => (!class.is_empty()).then_some(exactly(1)),
+        HirKind::Concat(parts) => parts.iter().try_fold(exactly(0), |sum, part| {
+            let part = lengths(part)?;
+            let max = sum.max.zip(part.max).and_then(|(a, b)| a.checked_add(b));
+            Some(Count { min: sum.min.saturating_add(part.min), max })
+        }),
+        HirKind::Alternation(parts) => {
+            let either =
+                |a: Count, b: Count| Count { min: a.min.min(b.min), max: a.max.zip(b.max).map(|(a, b)| a.max(b)) };
+            parts.iter().filter_map(lengths).reduce(either)
+        }
         HirKind::Repetition(repeat) => {
-            let (item, times) = (lengths(&repeat.sub), count_of(repeat));
+            let times = count_of(repeat);
+            let Some(item) = lengths(&repeat.sub) else { return (times.min == 0).then_some(exactly(0)) };
             let max = item.max.zip(times.max).and_then(|(item, times)| item.checked_mul(times));
-            Count { min: item.min.saturating_mul(times.min), max }
+            Some(Count { min: item.min.saturating_mul(times.min), max })
         }
     }
 }

@@ -5,6 +5,7 @@
 //! combined but not solved, so recursive schemas need no special care and a `$ref` is never copied.
 
 mod arrays;
+mod clauses;
 mod numbers;
 mod objects;
 mod solve;
@@ -80,6 +81,19 @@ impl Algebra {
             Scalar::String(text) => self.words([text]),
         };
         *self.scalars.entry(value).or_insert(term)
+    }
+
+    /// The values in both terms. A discriminator meets many other constants in turn, so a string that passes them is
+    /// freed of them.
+    pub fn meet(&mut self, left: TermId, right: TermId) -> TermId {
+        let both = self.terms.and(left, right);
+        if !self.terms.is_written(both)
+            && let Some(Scalar::String(text)) = self.sole_value(both)
+            && let Ok(is_member) = self.holds_string(both, &text)
+        {
+            return if is_member { self.words([text]) } else { TermId::NOTHING };
+        }
+        both
     }
 
     /// The one number or string that `term` can hold, if its atoms show that at a glance.

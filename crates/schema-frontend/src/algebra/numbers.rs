@@ -97,6 +97,8 @@ impl NumberShape {
 
 impl Shape for NumberShape {
     const KIND: Kinds = Kinds::NUMBER;
+    /// Each number of an `enum` is a shape.
+    const MAX_PIECES: usize = 100_000;
 
     fn into_term(shape: Rc<Self>) -> Term {
         Term::Number(shape)

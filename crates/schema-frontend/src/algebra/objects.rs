@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use gbnf_frontend::Count;
 
-use super::{Algebra, Kinds, Shape, Term, TermId};
+use super::{Algebra, Kinds, Shape, Term, TermId, clauses};
 use crate::counts::Interval;
 use crate::error::Result;
 use crate::json::Json;
@@ -23,7 +23,7 @@ pub struct ObjectShape {
     pub clauses: Vec<Vec<Condition>>,
     /// The number of keys.
     pub size: Count,
-    /// The keyword that set the least size.
+    /// The keyword that set the least size, or else the greatest.
     pub size_origin: Option<Json>,
     /// Whether a schema that holds has `properties`.
     pub lists_keys: bool,
@@ -117,6 +117,31 @@ impl ObjectShape {
         Ok(self.members.entry(key.clone()).or_insert(member))
     }
 
+    pub(super) fn is_about_members_only(&self) -> bool {
+        self.rules.is_empty() && self.size == Count::ANY
+    }
+
+    /// The ways in which an object of any size can break this atom.
+    pub(super) fn breaches(&self, algebra: &mut Algebra) -> Vec<Condition> {
+        let mut breaches = Vec::new();
+        for (key, member) in &self.members {
+            breaches.extend(member.required.then(|| Condition::Lacks(key.clone())));
+            breaches.push(Condition::Has(key.clone(), algebra.terms.not(member.value, None)));
+        }
+        for rule in &self.rules {
+            let members = algebra.words(self.members.keys().cloned());
+            let unlisted = algebra.terms.and_not(Kinds::STRING.into(), members);
+            let (keys, value) = (algebra.terms.and_not(unlisted, rule.unless), algebra.terms.not(rule.value, None));
+            breaches.push(Condition::HasSome { keys, value });
+        }
+        breaches
+    }
+
+    /// The `size_origin` once `atom` has limited the size to `size`.
+    fn size_origin_for(&self, size: Count, atom: &Self) -> Option<Json> {
+        self.size_origin.as_ref().filter(|_| self.size.min >= size.min).or(atom.size_origin.as_ref()).cloned()
+    }
+
     fn weight(&self) -> usize {
         16 + 2 * self.members.len() + self.rules.len() + 4 * self.clauses.iter().map(Vec::len).sum::<usize>()
     }
@@ -148,7 +173,7 @@ impl ObjectShape {
                 };
                 let member = self.mention(key, algebra)?;
                 member.required |= required;
-                member.value = algebra.terms.and(member.value, value);
+                member.value = algebra.meet(member.value, value);
                 has_changed = true;
             }
         }
@@ -172,6 +197,7 @@ impl ObjectShape {
                 Member { value, .. } if !meets(value, wanted, algebra) => Some(false),
                 Member { value, required, .. } => (required && algebra.implies(value, wanted)).then_some(true),
             },
+            Condition::HasSome { value, .. } if algebra.is_empty(value) => Some(false),
             Condition::HasSome { keys, value: wanted } => {
                 let mut is_possible = false;
                 for (key, member) in &self.members {
@@ -213,9 +239,9 @@ impl Shape for ObjectShape {
         let mut both = Self {
             members: OrderedMap::with_capacity_and_hasher(self.members.len() + atom.members.len(), Default::default()),
             rules: self.rules.clone(),
-            clauses: self.clauses.clone(),
+            clauses: [&self.clauses[..], &atom.clauses].concat(),
             size: self.size.intersection(atom.size),
-            size_origin: if atom.size.min > self.size.min { atom } else { self }.size_origin.clone(),
+            size_origin: self.size_origin_for(atom.size, atom),
             lists_keys: self.lists_keys || atom.lists_keys,
             speaks_of_others: self.speaks_of_others || atom.speaks_of_others,
         };
@@ -236,26 +262,18 @@ impl Shape for ObjectShape {
     }
 
     fn subtract(&self, atom: &Self, algebra: &mut Algebra) -> Result<Vec<Self>> {
-        let mut breaches = Vec::new();
-        for (key, member) in &atom.members {
-            if member.required {
-                breaches.push(Condition::Lacks(key.clone()));
-            }
-            breaches.push(Condition::Has(key.clone(), algebra.terms.not(member.value, None)));
-        }
-        for rule in &atom.rules {
-            let members = algebra.words(atom.members.keys().cloned());
-            let unlisted = algebra.terms.and_not(Kinds::STRING.into(), members);
-            let (keys, value) = (algebra.terms.and_not(unlisted, rule.unless), algebra.terms.not(rule.value, None));
-            breaches.push(Condition::HasSome { keys, value });
-        }
         let mut breaking = self.clone();
-        breaking.clauses.push(breaches);
-        let misfits = self.size.outside(atom.size).map(|size| {
-            let size_origin = if size.min > self.size.min { atom } else { self }.size_origin.clone();
-            Self { size, size_origin, ..self.clone() }
+        breaking.clauses.push(atom.breaches(algebra));
+        let misfits = self.size.outside(atom.size).map(|size| Self {
+            size,
+            size_origin: self.size_origin_for(size, atom),
+            ..self.clone()
         });
         [breaking].into_iter().chain(misfits).filter_map(|piece| piece.settle(algebra).transpose()).collect()
+    }
+
+    fn flatten(term: TermId, algebra: &mut Algebra) -> Option<Self> {
+        clauses::flatten(term, algebra)
     }
 
     /// Looks for a required key that no value fits. Scalars come first, since one is usually a discriminator.
@@ -278,6 +296,6 @@ impl Shape for ObjectShape {
 }
 
 fn merge(first: Member, second: Member, algebra: &mut Algebra) -> Member {
-    let value = algebra.terms.and(first.value, second.value);
+    let value = algebra.meet(first.value, second.value);
     Member { value, required: first.required || second.required, role: first.role.min(second.role) }
 }

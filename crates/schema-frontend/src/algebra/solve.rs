@@ -8,8 +8,8 @@ use std::rc::Rc;
 use super::{Algebra, ArrayShape, Kinds, NumberShape, ObjectShape, StringShape, Term, TermId};
 use crate::error::{Fault, Result};
 
-/// The most shapes of one kind in the solution of one term.
-const MAX_SHAPES: usize = 10_000;
+/// From this many shapes on, a term that multiplies them is flattened instead.
+const MANY_SHAPES: usize = 16;
 const MAX_DEPTH: usize = 400;
 /// How many levels into a value an emptiness check looks.
 pub(super) const PROBE_DEPTH: u8 = 4;
@@ -17,6 +17,8 @@ pub(super) const PROBE_DEPTH: u8 = 4;
 /// A conjunction of constraints on one kind of value. The default has no constraint.
 pub trait Shape: Default + PartialEq {
     const KIND: Kinds;
+    /// The most shapes of this kind in the solution of one term.
+    const MAX_PIECES: usize = 4096;
 
     fn into_term(shape: Rc<Self>) -> Term;
 
@@ -28,6 +30,11 @@ pub trait Shape: Default + PartialEq {
 
     /// Shapes that together hold the values that `atom` lacks. They may overlap.
     fn subtract(&self, atom: &Self, algebra: &mut Algebra) -> Result<Vec<Self>>;
+
+    /// One shape for all the values of this kind in `term`, if there is one. It is only ever intersected with.
+    fn flatten(_: TermId, _: &mut Algebra) -> Option<Self> {
+        None
+    }
 
     /// Whether a check that is too costly to make at every step finds no value.
     fn is_void(&self, _: &mut Algebra) -> bool {
@@ -91,7 +98,7 @@ impl Algebra {
 
     /// The values of `piece` for which membership in `term` is as `holds` says.
     pub(super) fn restrict<S: Shape>(&mut self, piece: &Rc<S>, term: TermId, holds: bool) -> Result<Pieces<S>> {
-        if let Some(is_member) = self.verdict::<S>(term) {
+        if let Some(is_member) = self.terms.verdict(term, S::KIND) {
             return Ok(if is_member == holds { vec![piece.clone()] } else { Vec::new() });
         }
         if self.depth == MAX_DEPTH {
@@ -103,12 +110,6 @@ impl Algebra {
         self.depth -= 1;
         let is_combinator = matches!(self.terms.term(term), Term::Any(_) | Term::One(_) | Term::Not(_));
         pieces.map_err(|fault| fault.or_at(self.terms.origin(self.terms.resolve(term)).filter(|_| is_combinator)))
-    }
-
-    /// Whether `term` holds all values of this kind, or none. `None` if it holds some.
-    fn verdict<S: Shape>(&self, term: TermId) -> Option<bool> {
-        let is_possible = self.terms.possible_kinds(term).overlaps(S::KIND);
-        (is_possible == self.terms.certain_kinds(term).overlaps(S::KIND)).then_some(is_possible)
     }
 
     fn restrict_by_parts<S: Shape>(&mut self, piece: &Rc<S>, term: TermId, holds: bool) -> Result<Pieces<S>> {
@@ -144,9 +145,16 @@ impl Algebra {
                 break;
             }
             self.budget.spend(pieces.len())?;
-            for piece in std::mem::take(&mut pieces) {
-                let restricted = self.restrict(&piece, term, holds)?;
+            let before = std::mem::take(&mut pieces);
+            for piece in &before {
+                let restricted = self.restrict(piece, term, holds)?;
                 self.append(&mut pieces, restricted, term)?;
+            }
+            let has_multiplied =
+                pieces.len() >= MANY_SHAPES && before.len() > 1 && 2 * pieces.len() >= 3 * before.len();
+            if let Some(flat) = (holds && has_multiplied).then(|| S::flatten(term, self)).flatten() {
+                let both = before.iter().filter_map(|piece| piece.intersect(&flat, self).transpose());
+                pieces = both.map(|piece| piece.map(Rc::new)).collect::<Result<_>>()?;
             }
         }
         Ok(pieces)
@@ -167,6 +175,13 @@ impl Algebra {
 
     /// The values that fail some part. Often that is all of them, and then splitting by part would only make copies.
     fn restrict_outside_all<S: Shape>(&mut self, piece: &Rc<S>, parts: &[TermId]) -> Result<Pieces<S>> {
+        for &part in parts {
+            if let Some(atom) = S::of_term(self.terms.term(part)).filter(|_| parts.len() > 1).cloned()
+                && piece.is_disjoint(&atom, self)?
+            {
+                return Ok(vec![piece.clone()]);
+            }
+        }
         let pieces = self.restrict_by_some(piece, parts, false)?;
         if pieces.len() > 1 {
             let inside = self.restrict_by_each(vec![piece.clone()], parts.iter().map(|&part| (part, true)))?;
@@ -208,8 +223,8 @@ impl Algebra {
         more.retain(|piece| !pieces.iter().rev().take(16).any(|known| known == piece));
         self.budget.spend(4 * more.len())?;
         pieces.append(&mut more);
-        if pieces.len() > MAX_SHAPES {
-            return Err(Fault::limit(MAX_SHAPES, "alternatives").or_at(self.terms.combinator_in(cause)));
+        if pieces.len() > S::MAX_PIECES {
+            return Err(Fault::limit(S::MAX_PIECES, "alternatives").or_at(self.terms.combinators_in(cause).next()));
         }
         Ok(())
     }

@@ -47,7 +47,7 @@ impl StringShape {
     }
 
     fn and(&self, other: &Self, algebra: &mut Algebra) -> Result<Option<Self>> {
-        algebra.budget.spend(4 + self.tests.len())?;
+        algebra.budget.spend(4 + self.tests.len() / 16)?;
         let mut both = Self { tests: self.tests.clone(), length: self.length.intersection(other.length) };
         both.tests.extend(other.tests.iter().copied().filter(|test| !self.tests.contains(test)));
         if both.length.is_empty() || other.tests.iter().any(|&(id, inside)| self.tests.contains(&(id, !inside))) {
@@ -261,21 +261,19 @@ impl Languages {
     pub fn combine(&mut self, tests: &[Test], bias: Bias, budget: &mut Budget) -> Result<Arc<Automaton>, TooLarge> {
         let has_format = tests.iter().any(|(id, _)| matches!(self.all[id.index()], Language::Format(_)));
         let bias = if has_format { bias } else { Bias::Narrow };
-        let mut so_far: Option<Arc<Automaton>> = None;
-        for (index, &(id, inside)) in tests.iter().enumerate() {
-            budget.spend(1 + index)?;
-            let key = (SmallVec::from_slice(&tests[..=index]), bias);
-            if !self.automata.contains_key(&key) {
-                let next = self.automaton(id, if inside { bias } else { bias.opposite() }, budget)?;
-                let combined = match (so_far, inside) {
-                    (None, true) => next,
-                    (None, false) => Arc::new(next.complement()),
-                    (Some(so_far), true) => Arc::new(so_far.intersection(&next, budget)?),
-                    (Some(so_far), false) => Arc::new(so_far.difference(&next, budget)?),
-                };
-                self.automata.insert(key.clone(), combined);
-            }
-            so_far = Some(self.automata[&key].clone());
+        let key = |length: usize| (SmallVec::from_slice(&tests[..length]), bias);
+        let known = (1..=tests.len()).rev().find_map(|length| Some((length, self.automata.get(&key(length))?.clone())));
+        let (done, mut so_far) = known.map_or((0, None), |(length, automaton)| (length, Some(automaton)));
+        for (index, &(id, inside)) in tests.iter().enumerate().skip(done) {
+            let next = self.automaton(id, if inside { bias } else { bias.opposite() }, budget)?;
+            let combined = match (so_far, inside) {
+                (None, true) => next,
+                (None, false) => Arc::new(next.complement()),
+                (Some(so_far), true) => Arc::new(so_far.intersection(&next, budget)?),
+                (Some(so_far), false) => Arc::new(so_far.difference(&next, budget)?),
+            };
+            self.automata.insert(key(index + 1), combined.clone());
+            so_far = Some(combined);
         }
         Ok(so_far.expect("there is a test"))
     }

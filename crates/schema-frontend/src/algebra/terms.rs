@@ -166,6 +166,12 @@ impl Terms {
         self.entry(id).certain
     }
 
+    /// Whether it holds all values of `kind`, or none. `None` if it holds some.
+    pub fn verdict(&self, id: TermId, kind: Kinds) -> Option<bool> {
+        let &Entry { possible, certain, .. } = self.entry(id);
+        (possible.overlaps(kind) == certain.overlaps(kind)).then_some(possible.overlaps(kind))
+    }
+
     /// Where it is written. For a link, that is the link's own place.
     pub fn origin(&self, id: TermId) -> Option<&Json> {
         self.entries[id.index()].origin.as_ref()
@@ -191,10 +197,10 @@ impl Terms {
         parts.iter().copied().chain(parts.is_empty().then(|| self.resolve(id)))
     }
 
-    /// The keyword of the first conjunct that splits shapes, which is the likely cause when there are too many.
-    pub fn combinator_in(&self, id: TermId) -> Option<&Json> {
+    /// The keywords of the conjuncts that split shapes, which are the likely cause when there are too many.
+    pub fn combinators_in(&self, id: TermId) -> impl Iterator<Item = &Json> {
         let splits = |&part: &TermId| matches!(self.term(part), Term::Any(_) | Term::One(_) | Term::Not(_));
-        self.conjuncts(id).filter(splits).find_map(|part| self.origin(part))
+        self.conjuncts(id).filter(splits).filter_map(|part| self.origin(part))
     }
 
     /// A link for the schema at `origin`. It must not be combined until [`link`](Self::link) has given it a target.

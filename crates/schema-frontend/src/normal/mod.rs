@@ -98,8 +98,7 @@ pub fn normalize(root: &Json, term: TermId, options: &Options, algebra: &mut Alg
         match normalizer.form(term) {
             Ok(form) => forms.push(form),
             Err(fault) => {
-                let fault = fault.or_at(normalizer.algebra.terms.combinator_in(term)).or_at(Some(&normalizer.current));
-                faults.push(fault);
+                faults.push(normalizer.locate(fault, term));
                 if !options.lenient || normalizer.is_exhausted().is_err() {
                     break;
                 }
@@ -107,7 +106,7 @@ pub fn normalize(root: &Json, term: TermId, options: &Options, algebra: &mut Alg
         }
     }
     if !faults.is_empty() {
-        return Err(faults);
+        return Err(faults.concat());
     }
     let Normalizer { reached, numbers, strings, .. } = normalizer;
     satisfiable::mark(&mut forms, &mut algebra.budget).map_err(|limit| vec![Fault::from(limit).or_at(Some(root))])?;
@@ -137,6 +136,16 @@ impl Normalizer<'_> {
         let index = entry.index();
         entry.or_insert_with_key(|&resolved| terms.schema_of(resolved).unwrap_or_else(|| self.current.clone()));
         FormId::new(index)
+    }
+
+    /// Gives a place to a fault in the form of `term`. If combinators have multiplied past a limit, the ones that were
+    /// still to come get the same fault.
+    fn locate(&self, fault: Fault, term: TermId) -> Vec<Fault> {
+        let combinators = || self.algebra.terms.combinators_in(term);
+        let fault = fault.or_at(combinators().next()).or_at(Some(&self.current));
+        let later = combinators().skip_while(|&keyword| Some(keyword) != fault.json.as_ref()).skip(1);
+        let later: Vec<_> = later.map(|keyword| fault.error.kind.clone().at(keyword)).collect();
+        [fault].into_iter().chain(later).collect()
     }
 
     fn is_exhausted(&mut self) -> Result<()> {

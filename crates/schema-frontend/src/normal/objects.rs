@@ -94,7 +94,11 @@ impl Normalizer<'_> {
             }
         }
         let mut slots = self.member_slots(&shape)?;
-        let regions = if is_closed { Vec::new() } else { self.regions(&shape)? };
+        let regions = if is_closed { Ok(Vec::new()) } else { self.regions(&shape) };
+        let regions = regions.map_err(|fault| {
+            let mut keywords = shape.rules.iter().filter_map(|rule| self.algebra.terms.origin(rule.value)?.parent());
+            fault.or_at(keywords.find(|keyword| keyword.key() == "patternProperties").as_ref())
+        })?;
         let first_open = slots.iter().rposition(|slot| slot.member.role != Role::Mentioned).map_or(0, |last| last + 1);
 
         let required = slots.iter().filter(|slot| slot.member.required).count() as u64;
@@ -197,17 +201,22 @@ impl Normalizer<'_> {
         };
         for (keys, value, if_filled) in splits {
             for mut region in std::mem::take(&mut regions) {
-                let outside = algebra.terms.and_not(region.keys, keys);
-                regions.extend(has_keys(outside, algebra).then(|| Region { keys: outside, ..region.clone() }));
-                region.keys = algebra.terms.and(region.keys, keys);
+                let (inside, outside) =
+                    (algebra.terms.and(region.keys, keys), algebra.terms.and_not(region.keys, keys));
+                if !has_keys(inside, algebra) {
+                    regions.push(region);
+                    continue;
+                } else if has_keys(outside, algebra) {
+                    regions.push(Region { keys: outside, ..region.clone() });
+                    region.keys = inside;
+                }
                 region.value = algebra.terms.and(region.value, value);
                 region.if_filled.extend(if_filled);
-                regions.extend((!algebra.is_empty(region.value) && has_keys(region.keys, algebra)).then_some(region));
+                regions.extend((!algebra.is_empty(region.value)).then_some(region));
             }
+            algebra.budget.spend(8 * regions.len())?;
             if regions.len() > MAX_REGIONS {
-                let rule = algebra.terms.origin(algebra.terms.resolve(value)).or(algebra.terms.origin(value));
-                let keyword = rule.and_then(|rule| rule.ancestors().find(|json| json.key() == "patternProperties"));
-                return Err(Fault::limit(MAX_REGIONS, "classes of keys").or_at(keyword.as_ref()));
+                return Err(Fault::limit(MAX_REGIONS, "classes of keys"));
             }
         }
         regions.iter_mut().for_each(|region| region.keys = algebra.terms.and_not(region.keys, members));
@@ -245,7 +254,7 @@ impl Normalizer<'_> {
                 is_on_course.then(|| (next_layer_start + next_layer.insert_full(progress).0) as u32)
             };
             for progress in layer.drain(..) {
-                self.algebra.budget.spend(16 + clauses)?;
+                self.algebra.budget.spend(48 + clauses)?;
                 let mut node = Node { accepting: position == slots.len(), ..Node::default() };
                 node.steps.extend(loops_at(position).map(|entry| (entry.clone(), nodes.len() as u32)));
                 if let Some(slot) = slots.get(position) {
@@ -269,7 +278,8 @@ impl Normalizer<'_> {
         Ok(nodes)
     }
 
-    /// The ways to fill `slot`. A value may meet more clauses than it is credited with, which saves a negation.
+    /// The ways to fill `slot`. An array or an object may meet more clauses than it is credited with, which saves
+    /// negating its schema.
     fn fillings(&mut self, slot: &Slot, met: Vec<usize>) -> Result<SmallVec<[Filling; 1]>> {
         let mut fillings = smallvec![(slot.member.value, met)];
         for &(clause, wanted) in &slot.if_filled {
@@ -284,6 +294,10 @@ impl Normalizer<'_> {
                 }
                 let (narrowed, met) = (self.algebra.terms.and(*value, wanted), [&met[..], &[clause]].concat());
                 if !self.algebra.is_empty(narrowed) {
+                    let terms = &mut self.algebra.terms;
+                    if [Kinds::ARRAY, Kinds::OBJECT].into_iter().all(|kind| terms.verdict(wanted, kind).is_some()) {
+                        *value = terms.and_not(*value, wanted);
+                    }
                     fillings.push((narrowed, met));
                 }
             }

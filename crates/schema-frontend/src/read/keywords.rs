@@ -96,6 +96,8 @@ pub fn is_keyword(name: &str) -> bool {
 pub struct Keywords {
     pub scope: Scope,
     pub draft: Draft,
+    /// Whether the schema has `properties` that do not count.
+    pub has_ignored_properties: bool,
     members: SmallVec<[Json; 8]>,
 }
 
@@ -116,12 +118,15 @@ impl Keywords {
                 }
             }
         }
-        if draft.ignores_siblings_of_ref() && members.iter().any(|member| member.key() == "$ref") {
+        let has = |name| members.iter().any(|member| member.key() == name);
+        let is_reference = draft.ignores_siblings_of_ref() && has("$ref");
+        let has_ignored_properties = is_reference && has("properties");
+        if is_reference {
             let siblings = members.iter().filter(|member| member.key() != "$ref");
             siblings.for_each(|sibling| ignore(sibling, "up to draft 7, nothing beside `$ref` counts"));
             members.retain(|member| member.key() == "$ref");
         }
-        Self { scope, draft, members }
+        Self { scope, draft, has_ignored_properties, members }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Json> {
@@ -142,7 +147,17 @@ impl Keywords {
 }
 
 pub fn malformed(json: &Json, expected: &'static str) -> Fault {
-    SchemaErrorKind::Malformed(expected).at(json)
+    let is_empty = json.children().next().is_none();
+    let found = match json.value() {
+        Value::Null => "null".into(),
+        Value::Bool(truth) => truth.to_string(),
+        Value::Number(text) => format!("{text:.80}"),
+        Value::String(text) => format!("\"{text:.80}\""),
+        Value::BrokenString => "a string with half a surrogate pair".into(),
+        Value::Array => if is_empty { "[]" } else { "an array" }.into(),
+        Value::Object => "an object".into(),
+    };
+    SchemaErrorKind::Malformed { expected, found }.at(json)
 }
 
 pub fn items_of<'a>(json: &'a Json, expected: &'static str) -> Result<impl Iterator<Item = Json> + use<'a>> {
@@ -156,7 +171,7 @@ pub fn members_of(json: &Json) -> Result<impl Iterator<Item = Json>> {
 pub fn text_of(json: &Json) -> Result<&str> {
     match json.value() {
         Value::String(text) => Ok(text),
-        Value::BrokenString => Err(malformed(json, "free of unpaired surrogates")),
+        Value::BrokenString => Err(malformed(json, "valid Unicode")),
         _ => Err(malformed(json, "a string")),
     }
 }

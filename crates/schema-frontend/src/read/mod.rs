@@ -22,7 +22,7 @@ pub use drops::Drops;
 pub use keywords::is_keyword;
 pub use resolver::Resolver;
 
-use crate::algebra::{Algebra, Kinds, StringShape, TermId};
+use crate::algebra::{Algebra, Kinds, ObjectShape, StringShape, TermId};
 use crate::error::{Fault, Result};
 use crate::json::{Json, Value};
 use crate::{Name, Options, OrderedMap, OrderedSet, SchemaErrorKind};
@@ -151,6 +151,10 @@ impl Reader<'_, '_> {
                 self.warnings.insert(warning.to_owned());
                 parts.push(self.algebra.terms.dropped());
             }
+        }
+        if keywords.has_ignored_properties {
+            // Their author expects these keys, so the object must not be narrowed to the ones that count.
+            parts.push(self.algebra.terms.atom(ObjectShape { speaks_of_others: true, ..ObjectShape::default() }, None));
         }
         Ok(self.algebra.terms.all(parts, Some(schema)))
     }

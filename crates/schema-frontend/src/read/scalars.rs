@@ -28,7 +28,7 @@ impl Reader<'_, '_> {
                     "string" => Kinds::STRING,
                     "array" => Kinds::ARRAY,
                     "object" => Kinds::OBJECT,
-                    _ => return Err(malformed(keyword, EXPECTED)),
+                    _ => return Err(malformed(&name, EXPECTED)),
                 };
         }
         if !has_integers || kinds.overlaps(Kinds::NUMBER) {
