@@ -76,8 +76,8 @@ impl Regex {
         lengths(&self.hir).unwrap_or(Count::between(1, 0))
     }
 
-    /// Takes the bounds off a regex that repeats one class: `[a-z]{2,900}` becomes `[a-z]*`, and the result is 2 to 900.
-    /// Any other regex stays as it is, and the result is [`Count::ANY`].
+    /// Takes the bounds off a regex that repeats one class: `[a-z]{2,900}` becomes `[a-z]*` and gives 2 to 900.
+    /// Any other regex stays as it is, and gives [`Count::ANY`].
     pub fn take_length(&mut self) -> Count {
         match self.hir.kind() {
             HirKind::Repetition(repeat) if matches!(repeat.sub.kind(), HirKind::Class(_)) && repeat.max.is_some() => {

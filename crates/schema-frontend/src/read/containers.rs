@@ -113,7 +113,7 @@ impl Reader<'_, '_> {
         patterns.collect::<Result<_>>().map_err(|fault| fault.or_at(Some(keyword)))
     }
 
-    /// The keys that `patternProperties` takes from `dependent`. If it is dropped, so is `dependent`, and this is `None`.
+    /// The keys that `patternProperties` takes from `dependent`. `None` if it is dropped, which drops `dependent` too.
     pub(super) fn keys_of_patterns(&mut self, siblings: &Keywords, dependent: &Json) -> Result<Option<TermId>> {
         let Some(keyword) = siblings.get("patternProperties") else { return Ok(Some(TermId::NOTHING)) };
         if !self.drops.contains(keyword) {
