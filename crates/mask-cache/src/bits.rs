@@ -21,6 +21,21 @@ pub(crate) fn clear(mask: &mut [u32], token: TokenId) {
     mask[token as usize / 32] &= !(1 << (token % 32));
 }
 
+#[inline]
+pub(crate) fn flip(mask: &mut [u32], token: TokenId) {
+    mask[token as usize / 32] ^= 1 << (token % 32);
+}
+
+#[inline]
+pub(crate) fn set_all(mask: &mut [u32], tokens: &[TokenId]) {
+    tokens.iter().for_each(|&token| set(mask, token));
+}
+
+#[inline]
+pub(crate) fn clear_all(mask: &mut [u32], tokens: &[TokenId]) {
+    tokens.iter().for_each(|&token| clear(mask, token));
+}
+
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub(crate) fn unite(mask: &mut [u32], other: &[u32]) {
     mask.iter_mut().zip(other).for_each(|(word, other)| *word |= other);
@@ -29,6 +44,16 @@ pub(crate) fn unite(mask: &mut [u32], other: &[u32]) {
 #[multiversion(targets("x86_64+avx512f+avx512vpopcntdq", "x86_64+avx2+popcnt"))]
 pub(crate) fn count(mask: &[u32]) -> usize {
     mask.iter().map(|word| word.count_ones()).sum::<u32>() as usize
+}
+
+/// A quick hash of a mask, for finding a likely twin.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+pub(crate) fn hash(mask: &[u32]) -> u32 {
+    let mixed = mask
+        .iter()
+        .enumerate()
+        .map(|(index, word)| (word ^ word >> 15).wrapping_mul((index as u32).wrapping_mul(0x9E37_79B9) | 1));
+    mixed.fold(0, u32::wrapping_add)
 }
 
 /// In how many tokens two masks differ, if that is at most `limit`.
@@ -54,17 +79,23 @@ pub fn allowed_tokens(mask: &[u32]) -> Vec<TokenId> {
 /// Appends the tokens that `mask` has and `other` lacks, in rising order.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 pub(crate) fn list_surplus(mask: &[u32], other: &[u32], tokens: &mut Vec<TokenId>) {
-    const BLOCK: usize = 16;
-    for (block, (mask, other)) in mask.chunks(BLOCK).zip(other.chunks(BLOCK)).enumerate() {
-        let surplus = mask.iter().zip(other).map(|(word, other)| word & !other);
-        if surplus.clone().fold(0, |any, word| any | word) == 0 {
-            continue;
+    const BLOCK: usize = 32;
+    let mut list = |index: usize| {
+        let mut word = mask[index] & !other[index];
+        while word != 0 {
+            tokens.push(index as u32 * 32 + word.trailing_zeros());
+            word &= word - 1;
         }
-        for (index, mut word) in (block * BLOCK..).zip(surplus) {
-            while word != 0 {
-                tokens.push(index as u32 * 32 + word.trailing_zeros());
-                word &= word - 1;
-            }
+    };
+    let (blocks, other_blocks) = (mask.as_chunks::<BLOCK>().0, other.as_chunks::<BLOCK>().0);
+    for (block, (words, others)) in blocks.iter().zip(other_blocks).enumerate() {
+        // One bit for each word that has a surplus, which compiles to a few vector comparisons.
+        let mut occupied =
+            (0..BLOCK).fold(0u32, |occupied, word| occupied | u32::from(words[word] & !others[word] != 0) << word);
+        while occupied != 0 {
+            list(block * BLOCK + occupied.trailing_zeros() as usize);
+            occupied &= occupied - 1;
         }
     }
+    (blocks.len() * BLOCK..mask.len()).for_each(list);
 }

@@ -256,7 +256,7 @@ impl Compiled {
         let mut walker = idle.unwrap_or_else(|| Walker::new(&self.context.automaton));
         let walked = walker.walk(&self.context, self.tables.pending(key.pending), key.state);
         self.idle_walkers().push(walker);
-        self.tables.insert(key, walked)
+        self.tables.insert(key, &walked)
     }
 
     fn idle_walkers(&self) -> std::sync::MutexGuard<'_, Vec<Walker>> {

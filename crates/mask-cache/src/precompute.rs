@@ -7,7 +7,7 @@
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use fxhash::FxHashSet;
 use pda_core::{Automaton, ByteSet, RoutineId, StateId};
@@ -62,7 +62,7 @@ pub(crate) fn precompute(
                 |known| known,
                 |walked| {
                     work += WORK_PER_WALK + walked.work;
-                    tables.insert(key, walked)
+                    tables.insert(key, &walked)
                 },
             );
             agenda.follow_up(key, entry);
@@ -153,7 +153,7 @@ impl Crew<'_> {
     }
 
     /// The result of each walk, or its entry if the tables have it already.
-    fn walk(&self, batch: &[Key]) -> Vec<Result<Walked, Entry>> {
+    fn walk(&self, batch: &[Key]) -> Vec<Result<Arc<Walked>, Entry>> {
         let walk = |thread: usize, key: Key| match self.tables.get(key) {
             Some(known) => Err(known),
             None => {

@@ -3,6 +3,9 @@
 //! If a state comes back to itself on every character of those kinds, it allows the whole subtree unseen.
 
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use pda_core::ByteSet;
 
 /// A set of kinds of character.
 pub(crate) type Kinds = u64;
@@ -11,8 +14,20 @@ pub(crate) type Kinds = u64;
 pub(crate) const BROKEN: Kinds = 1;
 
 /// The kind of the characters that begin with `lead`.
+#[inline]
 pub(crate) fn kind_of(lead: u8) -> Kinds {
     KIND_OF[usize::from(lead)]
+}
+
+/// The kinds whose characters all begin with one of `leads`.
+pub(crate) fn kinds_within(leads: &ByteSet) -> Kinds {
+    static LEADS: LazyLock<[ByteSet; 64]> = LazyLock::new(|| {
+        std::array::from_fn(|kind| (0..=u8::MAX).filter(|&lead| kind_of(lead) == 1 << kind).collect())
+    });
+    if leads.is_empty() {
+        return 0;
+    }
+    (0..).zip(&*LEADS).fold(0, |kinds, (kind, needed)| kinds | Kinds::from(leads.includes(needed)) << kind) & !BROKEN
 }
 
 /// Each punctuation mark is a kind of its own, since grammars single them out. Letters go together, as do scripts.
@@ -72,6 +87,19 @@ impl Rest {
             _ => return Self::default(),
         };
         Self { missing, next }
+    }
+
+    /// The last of the bytes from `lead` on that all make the same demand.
+    pub fn last_lead_like(lead: u8) -> u8 {
+        match lead {
+            ..=0xC1 => 0xC1,
+            0xC2..=0xDF => 0xDF,
+            0xE1..=0xEC => 0xEC,
+            0xEE..=0xEF => 0xEF,
+            0xF1..=0xF3 => 0xF3,
+            0xF5.. => 0xFF,
+            _ => lead,
+        }
     }
 
     /// The bytes that may come next, and the demand after one of them. `None` if the character is whole.

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use bitvec::prelude::*;
+use pda_core::ByteSet;
 
 use crate::TokenId;
 use crate::summary::{BROKEN, Kinds, Rest, kind_of};
@@ -16,6 +17,10 @@ pub(crate) struct Trie {
     pub nodes: Vec<Node>,
     /// The byte that leads to each node.
     pub labels: Vec<u8>,
+    /// How many characters are begun at each node, and in the longest token below it.
+    pub chars: Vec<(u16, u16)>,
+    /// How many are begun in the token of each rank.
+    pub token_chars: Vec<u16>,
     /// The token of each rank.
     pub tokens: Vec<TokenId>,
     /// The mask of all those tokens.
@@ -80,9 +85,45 @@ impl Trie {
 
         let mut nodes = Vec::with_capacity(3 * entries.len());
         nodes.push(Node { end_rank: entries.len() as u32, ..Node::default() });
-        let mut trie = Self { nodes, labels: vec![0], tokens: entries.iter().map(|entry| entry.id).collect(), all };
+        let mut trie = Self {
+            nodes,
+            labels: vec![0],
+            chars: vec![(0, 0)],
+            token_chars: vec![0; entries.len()],
+            tokens: entries.iter().map(|entry| entry.id).collect(),
+            all,
+        };
         trie.grow(&entries, 0, 0, Rest::default());
         trie
+    }
+
+    #[inline]
+    pub fn tokens_of(&self, ranks: &Range<u32>) -> &[TokenId] {
+        &self.tokens[ranks.start as usize..ranks.end as usize]
+    }
+
+    /// The children of `node`, each with the byte that leads to it.
+    #[inline]
+    pub fn children(&self, node: usize) -> impl Iterator<Item = (usize, u8)> {
+        let children = self.nodes[node].children();
+        children.clone().zip(self.labels[children].iter().copied())
+    }
+
+    /// The children of `node` that one of `bytes` leads to. This is quick where those are few.
+    #[inline]
+    pub fn children_among(&self, node: usize, bytes: ByteSet) -> impl Iterator<Item = (usize, u8)> {
+        bytes.iter().filter_map(move |byte| Some((self.child(node, byte)?, byte)))
+    }
+
+    #[inline]
+    fn child(&self, node: usize, byte: u8) -> Option<usize> {
+        let children = self.nodes[node].children();
+        let index = if children.len() == 256 {
+            byte.into()
+        } else {
+            self.labels[children.clone()].binary_search(&byte).ok()?
+        };
+        Some(children.start + index)
     }
 
     /// Builds the subtree of `node`, whose ranks are set. Returns the kinds below it, less the `rest` of its character.
@@ -90,11 +131,15 @@ impl Trie {
         let ranks = self.nodes[node].subtree();
         let entries_here = &entries[ranks.start as usize..ranks.end as usize];
         let own = entries_here.iter().take_while(|entry| entry.bytes.len() == depth).count();
+        self.token_chars[ranks.start as usize..][..own].fill(self.chars[node].0);
         let (first_child, mut rank) = (self.nodes.len(), ranks.start + own as u32);
         for group in entries_here[own..].chunk_by(|a, b| a.byte(depth) == b.byte(depth)) {
             let end_rank = rank + group.len() as u32;
             self.nodes.push(Node { first_rank: std::mem::replace(&mut rank, end_rank), end_rank, ..Node::default() });
-            self.labels.push(group[0].byte(depth));
+            let label = group[0].byte(depth);
+            self.labels.push(label);
+            let chars = self.chars[node].0 + u16::from(label & 0xC0 != 0x80);
+            self.chars.push((chars, chars));
         }
         let children = first_child..self.nodes.len();
         let mut kinds = 0;
@@ -106,6 +151,7 @@ impl Trie {
                 Some(_) => (BROKEN, Rest::default()),
             };
             kinds |= kind | self.grow(entries, child, depth + 1, rest);
+            self.chars[node].1 = self.chars[node].1.max(self.chars[child].1);
         }
         let is_inside_char = rest.next().is_some() && !children.is_empty();
         let node = &mut self.nodes[node];
@@ -117,11 +163,11 @@ impl Trie {
 
     /// The longest token that `text` starts with, and its length.
     pub fn longest_prefix(&self, text: &[u8]) -> Option<(TokenId, usize)> {
-        let (mut node, mut longest) = (&self.nodes[0], None);
-        for (length, byte) in (1..).zip(text) {
-            let Ok(child) = self.labels[node.children()].binary_search(byte) else { break };
-            node = &self.nodes[node.children().start + child];
-            longest = node.own().next().map(|rank| (self.tokens[rank as usize], length)).or(longest);
+        let (mut node, mut longest) = (0, None);
+        for (length, &byte) in (1..).zip(text) {
+            let Some(child) = self.child(node, byte) else { break };
+            node = child;
+            longest = self.tokens_of(&self.nodes[node].own()).first().map(|&token| (token, length)).or(longest);
         }
         longest
     }

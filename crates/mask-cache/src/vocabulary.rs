@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::VocabularyError;
 use crate::trie::Trie;
+use crate::walk::SharedWalks;
 
 /// The number that a model gives a token.
 pub type TokenId = u32;
@@ -32,6 +33,7 @@ struct Tokens {
     fingerprint: OnceLock<u128>,
     spellings: OnceLock<AhoCorasick>,
     trie: OnceLock<Trie>,
+    shared_walks: SharedWalks,
 }
 
 impl Vocabulary {
@@ -81,6 +83,7 @@ impl Vocabulary {
             fingerprint: OnceLock::new(),
             spellings: OnceLock::new(),
             trie: OnceLock::new(),
+            shared_walks: SharedWalks::default(),
         })))
     }
 
@@ -205,6 +208,11 @@ impl Vocabulary {
         })
     }
 
+    pub(crate) fn shared_walks(&self) -> &SharedWalks {
+        &self.0.shared_walks
+    }
+
+    #[inline]
     pub(crate) fn trie(&self) -> &Trie {
         self.0.trie.get_or_init(|| Trie::new(self.text_tokens()))
     }

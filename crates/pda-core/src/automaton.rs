@@ -76,7 +76,7 @@ pub struct Symbol(pub(crate) u32);
 
 impl Symbol {
     const FIRST_TOKEN: u32 = 256;
-    const FIRST_CALL: u32 = 1 << 30;
+    pub(crate) const FIRST_CALL: u32 = 1 << 30;
 
     /// A byte of text.
     #[inline]
@@ -174,7 +174,7 @@ impl Moves {
 
     /// The edges that read a byte or a token.
     #[inline]
-    pub(crate) fn reading(&self, symbol: Symbol) -> impl Iterator<Item = &Edge> {
+    pub fn reading(&self, symbol: Symbol) -> impl Iterator<Item = &Edge> {
         self.edges.iter().take_while(move |edge| edge.first <= symbol).filter(move |edge| symbol <= edge.last)
     }
 

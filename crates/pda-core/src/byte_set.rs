@@ -1,6 +1,6 @@
 //! A set of bytes in four machine words.
 
-use std::ops::{BitOrAssign, RangeInclusive};
+use std::ops::{BitAnd, BitOrAssign, Not, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,9 +9,6 @@ use serde::{Deserialize, Serialize};
 pub struct ByteSet([u64; 4]);
 
 impl ByteSet {
-    /// Every byte.
-    pub const ALL: Self = Self([u64::MAX; 4]);
-
     /// Whether `byte` is a member.
     #[inline]
     pub fn contains(&self, byte: u8) -> bool {
@@ -25,6 +22,7 @@ impl ByteSet {
     }
 
     /// Adds every byte of `range`.
+    #[inline]
     pub fn insert_range(&mut self, range: RangeInclusive<u8>) {
         let (first, last) = (usize::from(*range.start()), usize::from(*range.end()));
         for word in first / 64..=last / 64 {
@@ -44,15 +42,57 @@ impl ByteSet {
         self.0.iter().zip(&other.0).all(|(a, b)| b & !a == 0)
     }
 
+    /// The number of members.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// Whether there are no members.
+    pub fn is_empty(&self) -> bool {
+        self.0 == [0; 4]
+    }
+
+    /// The number of bytes that are in only one of the two sets.
+    pub fn distance(&self, other: &Self) -> usize {
+        Self(std::array::from_fn(|word| self.0[word] ^ other.0[word])).len()
+    }
+
+    /// The set as bits, from byte 0 up.
+    pub fn words(&self) -> [u64; 4] {
+        self.0
+    }
+
     /// The members, in rising order.
+    #[inline]
     pub fn iter(&self) -> impl Iterator<Item = u8> + use<> {
-        self.0.into_iter().zip([0, 64, 128, 192]).flat_map(|(mut word, base): (u64, u8)| {
-            std::iter::from_fn(move || {
-                let bit = (word != 0).then(|| word.trailing_zeros() as u8)?;
-                word &= word - 1;
-                Some(base + bit)
-            })
+        let (mut words, mut index) = (self.0, 0);
+        std::iter::from_fn(move || {
+            while *words.get(index)? == 0 {
+                index += 1;
+            }
+            let bit = words[index].trailing_zeros() as usize;
+            words[index] &= words[index] - 1;
+            Some((index * 64 + bit) as u8)
         })
+    }
+}
+
+impl BitAnd for ByteSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+}
+
+impl Not for ByteSet {
+    type Output = Self;
+
+    #[inline]
+    fn not(self) -> Self {
+        Self(self.0.map(|word| !word))
     }
 }
 

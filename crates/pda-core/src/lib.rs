@@ -10,6 +10,7 @@ mod automaton;
 mod build;
 mod byte_set;
 mod counter;
+mod describe;
 mod dot;
 mod error;
 mod image;

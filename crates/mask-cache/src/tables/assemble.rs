@@ -17,7 +17,7 @@ impl Tables {
             _ => self.unite_bases(sets.clone(), mask),
         }
         for set in sets {
-            set.removed_and_added().1.iter().for_each(|&token| bits::set(mask, token));
+            bits::set_all(mask, set.removed_and_added().1);
         }
     }
 
@@ -27,7 +27,7 @@ impl Tables {
         let (stored, beyond) = mask.split_at_mut(base.len());
         stored.copy_from_slice(base);
         beyond.fill(0);
-        removed.iter().for_each(|&token| bits::clear(stored, token));
+        bits::clear_all(stored, removed);
     }
 
     fn unite_bases<'a>(&self, sets: impl Iterator<Item = &'a TokenSet>, mask: &mut [u32]) {
@@ -46,7 +46,7 @@ impl Tables {
                 self.copy_base(base, &removed, mask);
             } else {
                 bits::unite(mask, &self.bases[base as usize]);
-                removed.iter().for_each(|&token| bits::clear(mask, token));
+                bits::clear_all(mask, &removed);
             }
         }
     }

@@ -1,84 +1,120 @@
 //! The tables as plain data, for blobs. Reading them back checks every index.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Extent, Key, Outcome, PendingId, Steps, Tables, TokenSet};
+use super::{Entry, Extent, Key, Outcome, PendingId, Steps, Tables, TokenSet, gaps};
 use crate::compiled::Context;
-use crate::walk::{Item, Pending};
+use crate::walk::{Item, MAX_LISTED, Pending};
 use crate::{TokenId, bits};
 
-/// Long runs of numbers are raw little-endian bytes, which load in one copy.
+/// A few bytes can stand for a whole base, so a small blob could otherwise ask for any amount of memory.
+const MAX_BASE_BYTES: usize = 1 << 31;
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct TablesImage<'a> {
     entries: Vec<(Key, Entry)>,
     steps: Vec<Steps>,
-    /// The base, and how many tokens are removed and listed in all, of each set but the empty one.
+    bases: Vec<BaseImage>,
+    /// The base, and how many tokens are removed and added, of each set but the empty one.
     sets: Vec<(Option<u32>, u32, u32)>,
+    /// The words and the lists of tokens of the bases, and then the lists of the sets.
     #[serde(borrow, with = "serde_bytes")]
-    set_tokens: Raw<'a>,
-    #[serde(borrow)]
-    bases: Vec<BaseImage<'a>>,
+    data: Cow<'a, [u8]>,
     pending_count: u32,
     /// Only tables that are not complete will be walked further, so only they keep the items of their pending sets.
     pendings: Option<Vec<Vec<u64>>>,
 }
 
-type Raw<'a> = std::borrow::Cow<'a, [u8]>;
-
 #[derive(Debug, Serialize, Deserialize)]
-enum BaseImage<'a> {
-    Words(#[serde(borrow, with = "serde_bytes")] Raw<'a>),
-    /// Shorter, for a mask with few tokens.
-    Tokens(#[serde(borrow, with = "serde_bytes")] Raw<'a>),
-}
-
-fn to_raw<'a>(words: impl Iterator<Item = &'a u32>) -> Raw<'static> {
-    Raw::Owned(words.map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened())
-}
-
-fn from_raw(raw: &[u8]) -> impl ExactSizeIterator<Item = u32> {
-    raw.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes))
+enum BaseImage {
+    /// Little-endian words.
+    Words,
+    /// An earlier base, or the empty mask, with this many tokens flipped: at most one for each word.
+    Flips { from: Option<u32>, count: u32 },
 }
 
 impl Tables {
     /// The tables as they were when they had this `extent`.
     pub fn to_image(&self, extent: Extent, is_complete: bool) -> TablesImage<'static> {
-        let ledger = self.ledger();
+        let (ledger, mut data) = (self.ledger(), Vec::with_capacity(extent.bytes.min(1 << 20)));
+        let bases = (0..extent.bases).map(|base| self.write_base(&ledger.base_sizes[..=base], &mut data)).collect();
+        let sets = (1..extent.sets).map(|set| {
+            let set = &self.sets[set];
+            let (removed, added) = set.removed_and_added();
+            [removed, added].into_iter().for_each(|tokens| gaps::write(tokens, &mut data));
+            (set.base, removed.len() as u32, added.len() as u32)
+        });
+        let sets = sets.collect();
         // In complete tables, a missing entry means that nothing is allowed.
         let is_needed = |(_, entry): &&(Key, Entry)| !is_complete || *entry != Entry::Always(Outcome::NOTHING);
-        let sets = (1..extent.sets).map(|set| &self.sets[set]);
-        let bases = (0..extent.bases).map(|base| match (&self.bases[base], ledger.base_sizes[base]) {
-            (mask, size) if size < mask.len() => BaseImage::Tokens(to_raw(bits::allowed_tokens(mask).iter())),
-            (mask, _) => BaseImage::Words(to_raw(mask.iter())),
-        });
         let items = |pending: usize| self.pendings[pending].items.iter().map(|item| item.0).collect();
         TablesImage {
             entries: ledger.log[..extent.entries].iter().filter(is_needed).copied().collect(),
             steps: (0..extent.steps).map(|steps| self.steps[steps].clone()).collect(),
-            sets: sets.clone().map(|set| (set.base, set.removed_count, set.tokens.len() as u32)).collect(),
-            set_tokens: to_raw(sets.flat_map(|set| &set.tokens)),
-            bases: bases.collect(),
+            bases,
+            sets,
+            data: data.into(),
             pending_count: extent.pendings as u32,
             pendings: (!is_complete).then(|| (PendingId::VOCABULARY.index() + 1..extent.pendings).map(items).collect()),
         }
     }
 
+    /// Writes the last of the bases that have these `sizes`.
+    fn write_base(&self, sizes: &[usize], data: &mut Vec<u8>) -> BaseImage {
+        let (mask, (&size, earlier)) = (&self.bases[sizes.len() - 1], sizes.split_last().expect("the base has a size"));
+        let from = self.nearest_base(earlier, mask, size, size.min(mask.len())).map(|nearest| nearest.0);
+        let flips = match from {
+            Some(from) => {
+                bits::allowed_tokens(&mask.iter().zip(&self.bases[from]).map(|(a, b)| a ^ b).collect::<Vec<_>>())
+            }
+            None if size <= mask.len() => bits::allowed_tokens(mask),
+            None => {
+                data.extend_from_slice(mask.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().as_flattened());
+                return BaseImage::Words;
+            }
+        };
+        gaps::write(&flips, data);
+        BaseImage::Flips { from: from.map(|from| from as u32), count: flips.len() as u32 }
+    }
+
+    fn read_base(&self, image: &BaseImage, data: &mut &[u8], context: &Context) -> Option<Box<[u32]>> {
+        let BaseImage::Flips { from, count } = *image else {
+            let mask: Box<_> = data
+                .split_off(..4 * context.mask_words)?
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&word| u32::from_le_bytes(word))
+                .collect();
+            let mut unused = context.token_limit as TokenId..32 * context.mask_words as TokenId;
+            return unused.all(|token| !bits::has(&mask, token)).then_some(mask);
+        };
+        let mut mask = from
+            .map_or_else(|| Some(vec![0; context.mask_words].into()), |from| self.bases.get(from as usize).cloned())?;
+        gaps::read(data, count, context.token_limit, |token| bits::flip(&mut mask, token))?;
+        Some(mask)
+    }
+
     /// The tables that `image` holds and their extent, or `None` if they do not fit together or do not fit `context`.
     pub fn from_image(image: TablesImage, context: &Context) -> Option<(Self, Extent)> {
-        let tables = Self::with_capacity(image.entries.len());
+        let (tables, mut data) = (Self::with_capacity(image.entries.len()), &image.data[..]);
         let mut ledger = tables.ledger();
-        let is_token = |token: &TokenId| (*token as usize) < context.token_limit;
+        (image.bases.len().checked_mul(4 * context.mask_words)? <= MAX_BASE_BYTES).then_some(())?;
         for base in &image.bases {
-            let mask = base.to_mask(context.mask_words, is_token)?;
+            let mask = tables.read_base(base, &mut data, context)?;
             let count = bits::count(&mask);
             tables.add_base(&mut ledger, mask, count);
         }
-        let mut set_tokens = &image.set_tokens[..];
-        for &(base, removed_count, length) in &image.sets {
-            let tokens: Box<_> = from_raw(set_tokens.split_off(..4 * length as usize)?).collect();
-            let is_sound = removed_count <= length && base.is_none_or(|base| (base as usize) < image.bases.len());
-            (is_sound && tokens.iter().all(is_token)).then_some(())?;
-            tables.add_set(&mut ledger, TokenSet { base, removed_count, tokens });
+        for &(base, removed_count, added_count) in &image.sets {
+            let length = removed_count.checked_add(added_count)? as usize;
+            (length <= MAX_LISTED && base.is_none_or(|base| (base as usize) < image.bases.len())).then_some(())?;
+            let mut tokens = Vec::with_capacity(length);
+            for count in [removed_count, added_count] {
+                gaps::read(&mut data, count, context.token_limit, |token| tokens.push(token))?;
+            }
+            tables.add_set(&mut ledger, TokenSet { base, removed_count, tokens: tokens.into() });
         }
         for items in image.pendings.iter().flatten() {
             let items: Vec<_> = items.iter().copied().map(Item).collect();
@@ -113,22 +149,5 @@ impl Tables {
 impl TablesImage<'_> {
     pub fn is_complete(&self) -> bool {
         self.pendings.is_none()
-    }
-}
-
-impl BaseImage<'_> {
-    fn to_mask(&self, mask_words: usize, is_token: impl Fn(&TokenId) -> bool) -> Option<Box<[u32]>> {
-        match self {
-            Self::Words(raw) => {
-                let mask: Box<_> = Some(from_raw(raw)).filter(|words| words.len() == mask_words)?.collect();
-                let end = mask_words as TokenId * 32;
-                (end - 32..end).all(|token| is_token(&token) || !bits::has(&mask, token)).then_some(mask)
-            }
-            Self::Tokens(raw) => {
-                let mut mask = vec![0; mask_words];
-                from_raw(raw).try_for_each(|token| is_token(&token).then(|| bits::set(&mut mask, token)))?;
-                Some(mask.into())
-            }
-        }
     }
 }

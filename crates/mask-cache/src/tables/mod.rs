@@ -3,11 +3,13 @@
 //! Invariant: tables are append-only. A read takes no lock, so matchers run on while others add entries.
 
 mod assemble;
+mod gaps;
 mod image;
 mod map;
 
 use std::sync::{Mutex, MutexGuard};
 
+use fxhash::FxHashMap;
 use gbnf_frontend::id_type;
 use hashbrown::HashTable;
 pub(crate) use image::TablesImage;
@@ -94,7 +96,7 @@ impl Key {
 }
 
 /// A dense mask, or none, with a few tokens taken out and a few put in.
-#[derive(Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default)]
 struct TokenSet {
     base: Option<u32>,
     removed_count: u32,
@@ -127,7 +129,9 @@ pub(crate) struct Tables {
 struct Ledger {
     /// Every entry, oldest first.
     log: Vec<(Key, Entry)>,
-    sets: HashTable<TokenSetId>,
+    lists: HashTable<TokenSetId>,
+    /// The sets that have a base, by their size and hash.
+    masks: FxHashMap<(usize, u32), TokenSetId>,
     pendings: HashTable<PendingId>,
     base_sizes: Vec<usize>,
     bytes: usize,
@@ -214,17 +218,17 @@ impl Tables {
     }
 
     /// Stores the result of a walk, unless another thread was first, and returns the entry.
-    pub fn insert(&self, key: Key, walked: Walked) -> Entry {
+    pub fn insert(&self, key: Key, walked: &Walked) -> Entry {
         let ledger = &mut *self.ledger();
         if let Some(known) = self.get(key) {
             return known;
         }
-        let outcomes = walked.outcomes.into_iter().map(|(tokens, pending)| {
-            let set = self.relate_to_base(ledger, tokens);
-            Outcome { tokens: self.intern_set(ledger, set), pending: self.intern_pending(ledger, pending) }
+        let outcomes = walked.outcomes.iter().map(|(tokens, pending)| Outcome {
+            tokens: self.intern_tokens(ledger, tokens),
+            pending: self.intern_pending(ledger, pending),
         });
         let outcomes: SmallVec<[_; 1]> = outcomes.collect();
-        let mut steps: Vec<_> = walked.steps.into_iter().map(|(count, outcome)| (count, outcomes[outcome])).collect();
+        let mut steps: Vec<_> = walked.steps.iter().map(|&(count, outcome)| (count, outcomes[outcome])).collect();
         steps.dedup_by_key(|step| step.1);
         let entry = if steps.len() > 1 { self.add_steps(ledger, steps.into()) } else { Entry::Always(outcomes[0]) };
         self.add_entry(ledger, key, entry);
@@ -235,50 +239,63 @@ impl Tables {
         self.ledger.lock().expect("adding an entry does not panic")
     }
 
-    /// Writes a large set as its difference from the nearest stored mask, or stores it as a new one.
-    fn relate_to_base(&self, ledger: &mut Ledger, tokens: Tokens) -> TokenSet {
-        let (mask, count) = match tokens {
-            Tokens::Few(list) => return TokenSet { tokens: list.into(), ..TokenSet::default() },
-            Tokens::Many { mask, count } => (mask, count),
-        };
-        let (mut nearest, mut limit) = (None, MAX_LISTED);
-        for (base, size) in ledger.base_sizes.iter().enumerate() {
-            if size.abs_diff(count) <= limit
-                && let Some(distance) = bits::distance(&mask, &self.bases[base], limit)
-            {
-                (nearest, limit) = (Some(base), distance);
-                if distance == 0 {
-                    return TokenSet { base: Some(base as u32), ..TokenSet::default() };
-                }
+    fn intern_tokens(&self, ledger: &mut Ledger, tokens: &Tokens) -> TokenSetId {
+        match *tokens {
+            Tokens::Few(ref list) if list.is_empty() => TokenSetId::EMPTY,
+            Tokens::Few(ref list) => {
+                let hash = fx_hash(&list[..]);
+                ledger.lists.find(hash, |id| *self.sets[id.index()].tokens == **list).copied().unwrap_or_else(|| {
+                    let id = self.add_set(ledger, TokenSet { tokens: list[..].into(), ..TokenSet::default() });
+                    *ledger.lists.insert_unique(hash, id, |id| fx_hash(&*self.sets[id.index()].tokens)).get()
+                })
+            }
+            Tokens::Many { ref mask, count, hash } => {
+                ledger.masks.get(&(count, hash)).copied().filter(|&id| self.is_mask(id, mask)).unwrap_or_else(|| {
+                    let set = self.relate_to_base(ledger, mask, count);
+                    let id = self.add_set(ledger, set);
+                    *ledger.masks.entry((count, hash)).insert_entry(id).get()
+                })
             }
         }
-        let Some(base) = nearest else {
-            return TokenSet { base: Some(self.add_base(ledger, mask, count)), ..TokenSet::default() };
+    }
+
+    /// Whether a stored set has just the tokens of `mask`.
+    fn is_mask(&self, id: TokenSetId, mask: &[u32]) -> bool {
+        let set = &self.sets[id.index()];
+        let ((removed, added), flips) = (set.removed_and_added(), set.tokens.len());
+        set.base.is_some_and(|base| bits::distance(mask, &self.bases[base as usize], flips) == Some(flips))
+            && removed.iter().all(|&token| !bits::has(mask, token))
+            && added.iter().all(|&token| bits::has(mask, token))
+    }
+
+    /// Writes a large set as its difference from the nearest stored mask, or stores it as a new one.
+    fn relate_to_base(&self, ledger: &mut Ledger, mask: &[u32], count: usize) -> TokenSet {
+        let Some((base, distance)) = self.nearest_base(&ledger.base_sizes, mask, count, MAX_LISTED) else {
+            return TokenSet { base: Some(self.add_base(ledger, mask.into(), count)), ..TokenSet::default() };
         };
-        let mut tokens = Vec::with_capacity(limit);
-        bits::list_surplus(&self.bases[base], &mask, &mut tokens);
+        let mut tokens = Vec::with_capacity(distance);
+        bits::list_surplus(&self.bases[base], mask, &mut tokens);
         let removed_count = tokens.len() as u32;
-        bits::list_surplus(&mask, &self.bases[base], &mut tokens);
+        bits::list_surplus(mask, &self.bases[base], &mut tokens);
         TokenSet { base: Some(base as u32), removed_count, tokens: tokens.into() }
     }
 
-    fn intern_set(&self, ledger: &mut Ledger, set: TokenSet) -> TokenSetId {
-        if set == TokenSet::default() {
-            return TokenSetId::EMPTY;
-        }
-        let hash = fx_hash(&set);
-        ledger.sets.find(hash, |id| self.sets[id.index()] == set).copied().unwrap_or_else(|| {
-            let id = self.add_set(ledger, set);
-            *ledger.sets.insert_unique(hash, id, |id| fx_hash(&self.sets[id.index()])).get()
+    /// Among the bases that have these `sizes`, the one nearest to a mask of `count` tokens, if it is within `limit`.
+    fn nearest_base(&self, sizes: &[usize], mask: &[u32], count: usize, limit: usize) -> Option<(usize, usize)> {
+        sizes.iter().enumerate().rev().fold(None, |nearest, (base, size)| {
+            let limit = nearest.map_or(limit, |(_, distance)| distance);
+            let distance =
+                (size.abs_diff(count) <= limit).then(|| bits::distance(mask, &self.bases[base], limit)).flatten();
+            distance.map(|distance| (base, distance)).or(nearest)
         })
     }
 
-    fn intern_pending(&self, ledger: &mut Ledger, pending: Pending) -> PendingId {
+    fn intern_pending(&self, ledger: &mut Ledger, pending: &Pending) -> PendingId {
         if pending.items.is_empty() {
             return PendingId::NONE;
         }
-        let known = ledger.pendings.find(pending.hash, |id| self.pendings[id.index()] == pending).copied();
-        known.unwrap_or_else(|| self.add_pending(ledger, pending))
+        let known = ledger.pendings.find(pending.hash, |id| self.pendings[id.index()] == *pending).copied();
+        known.unwrap_or_else(|| self.add_pending(ledger, pending.clone()))
     }
 
     fn add_pending(&self, ledger: &mut Ledger, pending: Pending) -> PendingId {

@@ -9,10 +9,10 @@ use fxhash::{FxBuildHasher, FxHashMap};
 use gbnf_frontend::id_type;
 use hashbrown::HashTable;
 use indexmap::IndexSet;
-use pda_core::{Automaton, ByteSet, Config, CountSet, Runner, StateId, Symbol, all_counts, fx_hash};
+use pda_core::{Automaton, ByteSet, Config, CountSet, Runner, StackId, StateId, Symbol, all_counts, fx_hash};
 
 use crate::TokenId;
-use crate::summary::{BROKEN, Kinds, Rest, kind_of};
+use crate::summary::{Kinds, Rest, kinds_within};
 
 id_type! {
     /// A set of configurations.
@@ -44,6 +44,7 @@ pub(super) struct Dfa {
     runs: Vec<(u8, SetId)>,
     conditions: IndexSet<CountSet, FxBuildHasher>,
     losses: FxHashMap<[Condition; 3], Condition>,
+    differences: FxHashMap<[SetId; 2], ByteSet>,
     scratch: [Vec<Config>; 2],
 }
 
@@ -53,13 +54,14 @@ pub(super) struct Set {
     pub alive: Condition,
     /// When the routine that the walk began in can end.
     pub ends: Condition,
-    /// The bytes that may lead somewhere, and the least and the greatest of them.
+    /// The bytes that may lead somewhere, and how many they are.
     pub live: ByteSet,
-    pub live_span: RangeInclusive<u8>,
+    pub live_count: u16,
     loops: Option<Kinds>,
+    stride: Option<(SetId, Kinds)>,
     is_counted: bool,
-    kernel: Range<usize>,
-    closed: Range<usize>,
+    /// Closed under returns, and without the configurations that can only return.
+    configs: Range<usize>,
     first_run: usize,
     run_of: [u8; 256],
 }
@@ -74,6 +76,7 @@ impl Dfa {
             runs: Vec::new(),
             conditions: [CountSet::default(), all_counts()].into_iter().collect(),
             losses: FxHashMap::default(),
+            differences: FxHashMap::default(),
             scratch: Default::default(),
         };
         dfa.intern(automaton, &[], true);
@@ -117,8 +120,8 @@ impl Dfa {
     #[cold]
     fn shift(&mut self, automaton: &Automaton, from: SetId, symbol: Symbol) -> SetId {
         let mut next = std::mem::take(&mut self.scratch[0]);
-        let Set { ref closed, is_counted, .. } = self.sets[from.index()];
-        self.runner.shift(automaton, &self.configs[closed.clone()], symbol, &mut next);
+        let Set { ref configs, is_counted, .. } = self.sets[from.index()];
+        self.runner.shift(automaton, &self.configs[configs.clone()], symbol, &mut next);
         let id = self.intern(automaton, &next, is_counted);
         self.scratch[0] = next;
         id
@@ -127,7 +130,7 @@ impl Dfa {
     /// The ranges of ids that token terminals allow from a set, each with its condition.
     pub fn token_moves(&mut self, automaton: &Automaton, from: SetId) -> Vec<(Range<TokenId>, Condition)> {
         let mut cuts = Vec::new();
-        Runner::for_each_terminal(automaton, &self.configs[self.set(from).closed.clone()], |edge| {
+        Runner::for_each_terminal(automaton, &self.configs[self.set(from).configs.clone()], |edge| {
             cuts.extend(edge.first.as_token().into_iter().chain(edge.last.as_token().map(|last| last + 1)));
         });
         cuts.sort_unstable();
@@ -156,31 +159,71 @@ impl Dfa {
     #[inline]
     pub fn loops(&mut self, automaton: &Automaton, id: SetId) -> Kinds {
         self.set(id).loops.unwrap_or_else(|| {
-            let loops = self.find_loops(automaton, id);
+            let loops = kinds_within(&self.leads_to(automaton, id, id));
             *self.sets[id.index()].loops.insert(loops)
         })
     }
 
-    #[cold]
-    fn find_loops(&mut self, automaton: &Automaton, id: SetId) -> Kinds {
-        let live = self.set(id).live;
-        let mut loops = live.iter().fold(0, |kinds, byte| kinds | kind_of(byte)) & !BROKEN;
-        let mut checked = None;
-        for lead in 0..=u8::MAX {
-            if loops == 0 {
-                break;
-            }
-            let case = Some((self.run(id, lead), Rest::after_lead(lead)));
-            if loops & kind_of(lead) != 0 && checked != case {
-                let after = self.next(automaton, id, lead);
-                if self.always_leads(automaton, after, Rest::after_lead(lead), id) {
-                    checked = case
-                } else {
-                    loops &= !kind_of(lead)
+    /// The set after any small letter, and the kinds of character that all lead to it with no exit before them.
+    #[inline]
+    pub fn stride(&mut self, automaton: &Automaton, id: SetId, follow: &ByteSet) -> (SetId, Kinds) {
+        self.set(id).stride.unwrap_or_else(|| {
+            let stride = self.find_stride(automaton, id, follow);
+            *self.sets[id.index()].stride.insert(stride)
+        })
+    }
+
+    fn find_stride(&mut self, automaton: &Automaton, id: SetId, follow: &ByteSet) -> (SetId, Kinds) {
+        let next = self.next(automaton, id, b'a');
+        let leads = if next == SetId::DEAD { !self.set(id).live } else { self.leads_to(automaton, id, next) };
+        (next, kinds_within(&if self.set(id).ends == Condition::NEVER { leads } else { leads & !*follow }))
+    }
+
+    /// The first bytes of characters, where every character that begins so leads from one set to the other.
+    #[inline(never)]
+    fn leads_to(&mut self, automaton: &Automaton, from: SetId, to: SetId) -> ByteSet {
+        let (mut leads, mut next_byte) = (ByteSet::default(), 0);
+        while let Ok(first) = u8::try_from(next_byte) {
+            let mut last = self.runs[self.run(from, first)].0;
+            if self.set(from).live.contains(first) {
+                // Within one run, and one shape of UTF-8 sequence, all bytes are alike.
+                last = last.min(Rest::last_lead_like(first));
+                let after = self.next(automaton, from, first);
+                if self.always_leads(automaton, after, Rest::after_lead(first), to) {
+                    leads.insert_range(first..=last);
                 }
             }
+            next_byte = usize::from(last) + 1;
         }
-        loops
+        leads
+    }
+
+    /// The bytes after which two sets may behave differently.
+    pub fn differences(&mut self, automaton: &Automaton, sets: [SetId; 2]) -> ByteSet {
+        self.differences_at(automaton, sets, 0)
+    }
+
+    fn differences_at(&mut self, automaton: &Automaton, sets: [SetId; 2], depth: usize) -> ByteSet {
+        if let Some(&known) = self.differences.get(&sets) {
+            return known;
+        }
+        let (mut differing, mut next_byte) = (ByteSet::default(), 0);
+        while let Ok(first) = u8::try_from(next_byte) {
+            let last = self.runs[self.run(sets[0], first)].0.min(self.runs[self.run(sets[1], first)].0);
+            let next = sets.map(|set| self.next(automaton, set, first));
+            // Two classes can reach the same set through different states inside a character.
+            let is_inside_char =
+                |set: &SetId| self.set(*set).live.iter().next().is_some_and(|byte| byte & 0xC0 == 0x80);
+            if next[0] != next[1]
+                && !(depth < 3
+                    && next.iter().all(is_inside_char)
+                    && self.differences_at(automaton, next, depth + 1).is_empty())
+            {
+                differing.insert_range(first..=last);
+            }
+            next_byte = usize::from(last) + 1;
+        }
+        *self.differences.entry(sets).or_insert(differing)
     }
 
     /// Whether every `rest` of a character leads from one set to another.
@@ -199,27 +242,34 @@ impl Dfa {
     }
 
     fn intern(&mut self, automaton: &Automaton, kernel: &[Config], is_counted: bool) -> SetId {
-        let hash = fx_hash(kernel);
-        if let Some(&known) = self.index.find(hash, |&id| self.configs[self.set(id).kernel.clone()] == *kernel) {
-            return known;
-        }
-        let mut closed = std::mem::take(&mut self.scratch[1]);
-        let can_end = self.runner.close(automaton, kernel, None, &mut closed);
-        let (alive, ends) = match (is_counted, can_end) {
-            (true, _) => {
-                let counts = [
-                    self.runner.viable_start_values(automaton, kernel),
-                    Runner::ending_start_values(automaton, &closed),
-                ];
-                counts.map(|counts| Condition::new(self.conditions.insert_full(counts).0)).into()
-            }
-            (false, true) => (Condition::ALWAYS, Condition::ALWAYS),
-            (false, false) => (Condition::ALWAYS, Condition::NEVER),
+        let mut configs = std::mem::take(&mut self.scratch[1]);
+        let can_end = self.runner.close(automaton, kernel, None, &mut configs);
+        configs.retain(|config| config.stack == StackId::BOTTOM || !automaton.moves(config.state).edges().is_empty());
+        let hash = fx_hash(&configs[..]);
+        let known = self.index.find(hash, |&id| self.configs[self.set(id).configs.clone()] == configs).copied();
+        let id = known.unwrap_or_else(|| {
+            let id = self.add_set(automaton, &configs, is_counted, can_end);
+            *self
+                .index
+                .insert_unique(hash, id, |id| fx_hash(&self.configs[self.sets[id.index()].configs.clone()]))
+                .get()
+        });
+        self.scratch[1] = configs;
+        id
+    }
+
+    fn add_set(&mut self, automaton: &Automaton, configs: &[Config], is_counted: bool, can_end: bool) -> SetId {
+        let (alive, ends) = if is_counted {
+            let counts =
+                [self.runner.viable_start_values(automaton, configs), Runner::ending_start_values(automaton, configs)];
+            counts.map(|counts| Condition::new(self.conditions.insert_full(counts).0)).into()
+        } else {
+            (Condition::ALWAYS, if can_end { Condition::ALWAYS } else { Condition::NEVER })
         };
 
         let (mut live, mut run_ends) = (ByteSet::default(), ByteSet::default());
         run_ends.insert(u8::MAX);
-        Runner::for_each_terminal(automaton, &closed, |edge| {
+        Runner::for_each_terminal(automaton, configs, |edge| {
             if let Some((first, last)) = edge.bytes().map(RangeInclusive::into_inner) {
                 live.insert_range(first..=last);
                 run_ends.insert(first.wrapping_sub(1));
@@ -227,38 +277,27 @@ impl Dfa {
             }
         });
         let (first_run, mut run_of, mut next_byte) = (self.runs.len(), [0; 256], 0);
-        let (mut least, mut greatest) = (u8::MAX, 0);
         for (last, run) in run_ends.iter().zip(0..=u8::MAX) {
             run_of[next_byte..=usize::from(last)].fill(run);
-            if live.contains(last) {
-                (least, greatest) = (least.min(next_byte as u8), last);
-            }
             self.runs.push((last, if live.contains(last) { SetId::UNKNOWN } else { SetId::DEAD }));
             next_byte = usize::from(last) + 1;
         }
 
-        let kernel_span = self.store(kernel);
-        let closed_span = if closed == kernel { kernel_span.clone() } else { self.store(&closed) };
-        self.scratch[1] = closed;
-        let id = SetId::new(self.sets.len());
+        let (start, live_count) = (self.configs.len(), live.len() as u16);
+        self.configs.extend_from_slice(configs);
+        let configs = start..self.configs.len();
         self.sets.push(Set {
             alive,
             ends,
             live,
-            live_span: least..=greatest,
+            live_count,
             loops: None,
+            stride: None,
             is_counted,
-            kernel: kernel_span,
-            closed: closed_span,
+            configs,
             first_run,
             run_of,
         });
-        self.index.insert_unique(hash, id, |id| fx_hash(&self.configs[self.sets[id.index()].kernel.clone()]));
-        id
-    }
-
-    fn store(&mut self, configs: &[Config]) -> Range<usize> {
-        self.configs.extend_from_slice(configs);
-        self.configs.len() - configs.len()..self.configs.len()
+        SetId::new(self.sets.len() - 1)
     }
 }

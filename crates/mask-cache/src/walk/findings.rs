@@ -25,14 +25,31 @@ pub(crate) struct Walked {
     pub work: u64,
 }
 
+impl Walked {
+    /// The outcome for a routine that has just begun.
+    pub fn at_count_zero(&self) -> &(Tokens, Pending) {
+        &self.outcomes[self.steps.first().map_or(0, |step| step.1)]
+    }
+
+    /// The memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let outcomes = self.outcomes.iter().map(|outcome @ (tokens, pending)| {
+            let (Tokens::Few(words) | Tokens::Many { mask: words, .. }) = tokens;
+            size_of_val(outcome) + size_of_val(&words[..]) + size_of_val(&*pending.items)
+        });
+        size_of::<Self>() + size_of_val(&self.steps[..]) + outcomes.sum::<usize>()
+    }
+}
+
 /// A set of tokens, in the one form that its size calls for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Tokens {
     /// At most [`MAX_LISTED`], sorted.
     Few(Vec<TokenId>),
     Many {
-        mask: Box<[u32]>,
+        mask: Vec<u32>,
         count: usize,
+        hash: u32,
     },
 }
 
@@ -46,7 +63,7 @@ impl Tokens {
     fn from_mask(mask: Vec<u32>) -> Self {
         let count = bits::count(&mask);
         if count > MAX_LISTED {
-            return Self::Many { mask: mask.into(), count };
+            return Self::Many { hash: bits::hash(&mask), mask, count };
         }
         Self::Few(bits::allowed_tokens(&mask))
     }
@@ -85,13 +102,16 @@ pub(super) struct Findings {
 struct Group {
     is_used: bool,
     ranks: Vec<Range<u32>>,
+    text: Vec<TokenId>,
     ids: Vec<Range<TokenId>>,
+    /// The tokens of large earlier results, if any were taken over.
+    mask: Option<Vec<u32>>,
     items: Vec<Item>,
 }
 
 impl Findings {
     /// Allows text tokens by their ranks in the trie.
-    #[inline]
+    #[inline(always)]
     pub fn allow_ranks(&mut self, condition: Condition, ranks: Range<u32>) {
         if !ranks.is_empty() {
             let found = &mut self.group(condition).ranks;
@@ -102,9 +122,28 @@ impl Findings {
         }
     }
 
+    /// Allows one text token.
+    #[inline]
+    pub fn allow_text(&mut self, condition: Condition, token: TokenId) {
+        self.group(condition).text.push(token);
+    }
+
     /// Allows tokens that a token terminal matches.
     pub fn allow_ids(&mut self, condition: Condition, ids: Range<TokenId>) {
         self.group(condition).ids.push(ids);
+    }
+
+    /// Allows the tokens of an earlier result under any count, apart from those of some ranks.
+    pub fn allow_tokens(&mut self, tokens: &Tokens, except: &RangeSet<u32>, context: &Context) {
+        let group = self.group(Condition::ALWAYS);
+        match (tokens, &mut group.mask) {
+            (Tokens::Few(list), _) if except.is_empty() => return group.text.extend_from_slice(list),
+            (Tokens::Few(list), mask) => bits::set_all(mask.get_or_insert_with(|| vec![0; context.mask_words]), list),
+            (Tokens::Many { mask: more, .. }, Some(mask)) => bits::unite(mask, more),
+            (Tokens::Many { mask, .. }, None) => group.mask = Some(mask.clone()),
+        }
+        let (mask, trie) = (group.mask.as_mut().expect("each case above makes one"), context.vocabulary.trie());
+        except.ranges().iter().for_each(|ranks| bits::clear_all(mask, trie.tokens_of(ranks)));
     }
 
     #[inline]
@@ -114,14 +153,19 @@ impl Findings {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn group(&mut self, condition: Condition) -> &mut Group {
         if !self.groups.get(condition.index()).is_some_and(|group| group.is_used) {
-            self.groups.resize_with(self.groups.len().max(condition.index() + 1), Group::default);
-            self.groups[condition.index()].is_used = true;
-            self.used.push(condition);
+            self.open_group(condition);
         }
         &mut self.groups[condition.index()]
+    }
+
+    #[cold]
+    fn open_group(&mut self, condition: Condition) {
+        self.groups.resize_with(self.groups.len().max(condition.index() + 1), Group::default);
+        self.groups[condition.index()].is_used = true;
+        self.used.push(condition);
     }
 
     /// The result of a walk that began under the condition `start`. The findings are empty afterwards.
@@ -130,9 +174,12 @@ impl Findings {
         let mut groups: SmallVec<[_; 1]> = SmallVec::new();
         for condition in self.used.drain(..) {
             let group = &mut self.groups[condition.index()];
+            work +=
+                ((group.ranks.iter().map(Range::len).sum::<usize>() + group.text.len()) / 8 + group.items.len()) as u64;
             let tokens = group.take_tokens(context);
-            work += (tokens.len() / 8 + 8 * group.items.len()) as u64;
-            groups.push((condition, tokens, std::mem::take(&mut group.items)));
+            if condition != Condition::NEVER {
+                groups.push((condition, tokens, std::mem::take(&mut group.items)));
+            }
         }
         if groups.iter().all(|group| group.0 == start) {
             let (tokens, items) =
@@ -148,19 +195,29 @@ impl Findings {
         cuts.sort_unstable();
         cuts.dedup();
         let mut walked = Walked { outcomes: SmallVec::new(), steps: Vec::new(), work };
-        let mut outcome_of = FxHashMap::default();
-        for count in cuts.into_iter().filter(|&count| dfa.counts(start).contains(count)) {
-            let holding: Vec<_> =
-                (0..groups.len()).filter(|&group| dfa.counts(groups[group].0).contains(count)).collect();
+        let (mut outcome_of, mut held_before) = (FxHashMap::default(), Vec::new());
+        // Going down from the upper bound, groups mostly join, so each union can start from the one before.
+        for count in cuts.into_iter().rev().filter(|&count| dfa.counts(start).contains(count)) {
+            let holding: Vec<_> = groups.iter().map(|group| dfa.counts(group.0).contains(count)).collect();
             let outcome = *outcome_of.entry(holding).or_insert_with_key(|holding| {
-                let tokens = Tokens::union(holding.iter().map(|&group| &groups[group].1), context.mask_words);
-                let items: Vec<_> = holding.iter().flat_map(|&group| &groups[group].2).copied().collect();
-                walked.work += (context.mask_words + 8 * items.len()) as u64;
-                walked.outcomes.push((tokens, Pending::new(items)));
+                let only_joins = holding.iter().zip(&held_before).all(|(now, before)| now >= before);
+                let before = walked.outcomes.last().filter(|_| only_joins);
+                let is_new = |index: &usize| holding[*index] && !(before.is_some() && held_before[*index]);
+                let new = (0..groups.len()).filter(is_new).map(|index| &groups[index]);
+                let tokens = Tokens::union(
+                    before.map(|before| &before.0).into_iter().chain(new.clone().map(|group| &group.1)),
+                    context.mask_words,
+                );
+                let items = before.iter().flat_map(|before| &before.1.items).chain(new.flat_map(|group| &group.2));
+                let pending = Pending::new(items.copied().collect());
+                walked.work += (context.mask_words / 8 + pending.items.len()) as u64;
+                walked.outcomes.push((tokens, pending));
+                held_before.clone_from(holding);
                 walked.outcomes.len() - 1
             });
             walked.steps.push((count, outcome));
         }
+        walked.steps.reverse();
         walked
     }
 }
@@ -168,27 +225,31 @@ impl Findings {
 impl Group {
     fn take_tokens(&mut self, context: &Context) -> Tokens {
         let trie = context.vocabulary.trie();
-        let tokens_of = |ranks: &Range<u32>| trie.tokens[ranks.start as usize..ranks.end as usize].iter().copied();
         let size = |ranges: &[Range<u32>]| ranges.iter().map(Range::len).sum::<usize>();
-        let named = self.ids.iter().cloned().flatten();
-        let tokens = if size(&self.ranks) + size(&self.ids) <= MAX_LISTED {
-            let text = self.ranks.iter().flat_map(tokens_of).filter(|&token| !context.reserved.contains(token));
-            Tokens::from_list(text.chain(named).collect())
+        let (ranked, named) = (size(&self.ranks), self.ids.iter().cloned().flatten());
+        let tokens = if self.mask.is_none() && ranked + self.text.len() + size(&self.ids) <= MAX_LISTED {
+            self.ranks.iter().for_each(|ranks| self.text.extend_from_slice(trie.tokens_of(ranks)));
+            self.text.retain(|&token| !context.reserved.contains(token));
+            self.text.extend(named);
+            Tokens::from_list(self.text.clone())
         } else {
-            let mut mask = vec![0; context.mask_words];
-            if size(&self.ranks) > trie.tokens.len() / 2 {
+            let mut mask = self.mask.take().unwrap_or_else(|| vec![0; context.mask_words]);
+            if ranked <= trie.tokens.len() / 2 {
+                self.ranks.iter().for_each(|ranks| bits::set_all(&mut mask, trie.tokens_of(ranks)));
+            } else {
                 let missing =
                     RangeSet::from(0..trie.tokens.len() as u32).difference(&self.ranks.iter().cloned().collect());
-                mask[..trie.all.len()].copy_from_slice(&trie.all);
-                missing.ranges().iter().flat_map(tokens_of).for_each(|token| bits::clear(&mut mask, token));
-            } else {
-                self.ranks.iter().flat_map(tokens_of).for_each(|token| bits::set(&mut mask, token));
+                let mut text = trie.all.clone();
+                missing.ranges().iter().for_each(|ranks| bits::clear_all(&mut text, trie.tokens_of(ranks)));
+                bits::unite(&mut mask, &text);
             }
+            bits::set_all(&mut mask, &self.text);
             context.reserved.ranges().iter().cloned().flatten().for_each(|token| bits::clear(&mut mask, token));
             named.for_each(|token| bits::set(&mut mask, token));
             Tokens::from_mask(mask)
         };
         self.ranks.clear();
+        self.text.clear();
         self.ids.clear();
         self.is_used = false;
         tokens

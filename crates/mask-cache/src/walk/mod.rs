@@ -1,167 +1,153 @@
 //! Walks the vocabulary, or a pending set, from one state. This is the only code that reads the trie to make a mask.
 //!
-//! Since no state is a dead end, a token is allowed exactly when the walk reaches its node alive. The rejected tokens
-//! are therefore whole subtrees, and one becomes pending once for each place above it where the routine could end.
+//! [`descent`] is the walk itself. This module spares it most of the vocabulary, by building a root entry from others:
 //!
-//! Invariant: a result depends only on the state and the pending set, never on what the walker has seen before.
+//! - A state that differs from a looping one only for a few bytes, as a key's prefix does from "any other key", takes
+//!   that state's result and walks only where the two differ.
+//! - A call takes the callee's result, and walks only what that leaves pending.
+//! - A state that reads many bytes may be in the vocabulary's [`SharedWalks`], from any grammar with such a part.
+//!
+//! Invariant: a result depends only on the state and the pending set, never on what was walked or cached before.
 
+mod descent;
 mod dfa;
 mod findings;
 mod pending;
+mod shared;
 
-use dfa::{Condition, Dfa, SetId};
-use findings::Findings;
+use std::sync::Arc;
+
+use descent::{Descent, Scratch};
+use dfa::Condition;
 pub(crate) use findings::{MAX_LISTED, Tokens, Walked};
-use pda_core::{Automaton, ByteSet, StateId};
+use fxhash::FxHashMap;
+use pda_core::{Automaton, ByteSet, StateId, Symbol};
 pub(crate) use pending::{Item, Pending};
+pub(crate) use shared::SharedWalks;
+use shared::Slot;
 
 use crate::compiled::Context;
-use crate::trie::Trie;
 
-/// Past this size the DFA is dropped and begun again.
+/// A state that reads this many bytes may take in all letters; and this many, all digits.
+const MIN_WIDE_BYTES: usize = 26;
+const MIN_SHARED_BYTES: usize = 10;
+/// A state is a near twin of another if at most this many bytes are read by only one of them.
+const MAX_TWIN_DIFFERENCE: usize = 16;
+/// Past these sizes a walker forgets all and begins again.
 const MAX_DFA_SIZE: usize = 60_000;
+const MAX_REMEMBERED: usize = 1024;
 
 /// The caches and scratch space of one thread that walks.
 #[derive(Debug)]
 pub(crate) struct Walker {
-    dfa: Dfa,
-    findings: Findings,
-    exits: Vec<Exit>,
-}
-
-/// A place on the current path where the routine could have ended.
-#[derive(Clone, Copy, Debug)]
-struct Exit {
-    offset: usize,
-    next_byte: u8,
-    condition: Condition,
+    scratch: Scratch,
+    /// The root entries that others were built from.
+    remembered: FxHashMap<StateId, Arc<Walked>>,
+    slots: FxHashMap<StateId, Slot>,
 }
 
 impl Walker {
     pub fn new(automaton: &Automaton) -> Self {
-        Self { dfa: Dfa::new(automaton), findings: Findings::default(), exits: Vec::new() }
+        Self { scratch: Scratch::new(automaton), remembered: FxHashMap::default(), slots: FxHashMap::default() }
     }
 
     /// Walks `pending` from `state`, or the whole vocabulary if there is none.
-    pub fn walk(&mut self, context: &Context, pending: Option<&Pending>, state: StateId) -> Walked {
-        let automaton = &context.automaton;
-        if self.dfa.size() > MAX_DFA_SIZE {
-            *self = Self::new(automaton);
+    pub fn walk(&mut self, context: &Context, pending: Option<&Pending>, state: StateId) -> Arc<Walked> {
+        if self.scratch.dfa.size() > MAX_DFA_SIZE || self.remembered.len() > MAX_REMEMBERED {
+            *self = Self::new(&context.automaton);
         }
-        let start = self.dfa.start(automaton, state);
-        let follow = automaton.routine(automaton.state(state).routine).follow;
-        let mut walk = Walk { automaton, trie: context.vocabulary.trie(), follow, walker: self, visited: 0 };
-        match pending {
-            None => {
-                walk.visit_children(0, 0, start, Condition::NEVER);
-                for (ids, condition) in walk.walker.dfa.token_moves(automaton, start) {
-                    walk.walker.findings.allow_ids(condition, ids);
-                }
-            }
-            Some(pending) => {
-                let live = walk.walker.dfa.set(start).live;
-                for byte in pending.first.iter().filter(|&byte| live.contains(byte)) {
-                    for item in pending.starting_with(byte) {
-                        let is_one_byte = item.offset() + 1 == item.depth();
-                        let path = if is_one_byte {
-                            &[byte]
-                        } else {
-                            item.path(&context.vocabulary).expect("items are checked on load")
-                        };
-                        walk.resume(item, path, start);
-                    }
-                }
-            }
-        }
-        let visited = walk.visited;
-        self.findings.finish(context, &self.dfa, self.dfa.set(start).alive, visited)
-    }
-}
-
-struct Walk<'a> {
-    automaton: &'a Automaton,
-    trie: &'a Trie,
-    follow: ByteSet,
-    walker: &'a mut Walker,
-    visited: u64,
-}
-
-impl Walk<'_> {
-    /// Reads the `path` that leads to the root of an item's subtree, and then the subtree.
-    fn resume(&mut self, item: Item, path: &[u8], mut set: SetId) {
+        let Some(pending) = pending else { return self.root(context, state) };
+        let mut descent = Descent::new(context, &mut self.scratch, state);
         // Ending before the first byte passes the whole pending set on, which the matcher does by itself.
-        let mut ends = Condition::NEVER;
-        for (offset, &byte) in (item.offset()..).zip(path) {
-            self.note_exit(offset, byte, ends);
-            set = self.step(set, byte, item.node(), item.depth());
-            if set == SetId::DEAD {
-                break;
-            }
-            ends = self.walker.dfa.set(set).ends;
-        }
-        self.visited += path.len() as u64;
-        if set != SetId::DEAD {
-            self.visit(item.node(), item.depth(), set);
-        }
-        self.walker.exits.clear();
+        descent.resume(pending, descent.start, Condition::NEVER);
+        Arc::new(descent.finish(None))
     }
 
-    /// Takes the tokens at and below `node`, which the walk has reached in `set`.
-    #[inline]
-    fn visit(&mut self, node: usize, depth: usize, set: SetId) {
-        let (Walker { dfa, findings, .. }, here) = (&mut *self.walker, &self.trie.nodes[node]);
-        let (alive, ends) = (dfa.set(set).alive, dfa.set(set).ends);
-        if here.below == 0 || here.below & !dfa.loops(self.automaton, set) == 0 {
-            return findings.allow_ranks(alive, here.subtree());
+    fn root(&mut self, context: &Context, state: StateId) -> Arc<Walked> {
+        if let Some(known) = self.remembered.get(&state) {
+            return Arc::clone(known);
         }
-        findings.allow_ranks(alive, here.own());
-        self.visit_children(node, depth, set, ends);
-    }
-
-    fn visit_children(&mut self, node: usize, depth: usize, set: SetId, ends: Condition) {
-        let (trie, exit_count) = (self.trie, self.walker.exits.len());
-        let mut children = trie.nodes[node].children();
-        if children.len() > 4 && exit_count == 0 && ends == Condition::NEVER {
-            // No child can become pending, so only those that may live need a look.
-            let (labels, live) = (&trie.labels[children.clone()], &self.walker.dfa.set(set).live_span);
-            let (from, to) = (
-                labels.partition_point(|label| label < live.start()),
-                labels.partition_point(|label| label <= live.end()),
-            );
-            children = children.start + from.min(to)..children.start + to;
-        }
-        self.visited += children.len() as u64;
-        for (child, &byte) in children.clone().zip(&trie.labels[children]) {
-            self.note_exit(depth, byte, ends);
-            let next = self.step(set, byte, child, depth + 1);
-            if next != SetId::DEAD {
-                self.visit(child, depth + 1, next);
-            }
-            self.walker.exits.truncate(exit_count);
-        }
-    }
-
-    #[inline]
-    fn note_exit(&mut self, offset: usize, next_byte: u8, condition: Condition) {
-        if condition != Condition::NEVER && self.follow.contains(next_byte) {
-            self.walker.exits.push(Exit { offset, next_byte, condition });
-        }
-    }
-
-    /// Reads a byte that all tokens of the subtree at `node` have next. Where that rejects them, they become pending.
-    #[inline]
-    fn step(&mut self, set: SetId, byte: u8, node: usize, depth: usize) -> SetId {
-        let Walker { dfa, findings, exits } = &mut *self.walker;
-        let next = dfa.next(self.automaton, set, byte);
-        if !exits.is_empty() && next != set {
-            let (before, after) = (dfa.set(set).alive, dfa.set(next).alive);
-            for exit in exits.iter().filter(|_| before != after) {
-                findings.defer(
-                    dfa.loss(before, after, exit.condition),
-                    Item::new(exit.next_byte, node, depth, exit.offset),
-                );
+        let (automaton, shared) = (&context.automaton, context.vocabulary.shared_walks());
+        let twin = looping_twin(automaton, state);
+        if twin.is_none() && !self.slots.contains_key(&state) && is_worth_sharing(automaton, state) {
+            for (state, slot) in shared.slots(context, state) {
+                self.slots.entry(state).or_insert(slot);
             }
         }
-        next
+        let slot = self.slots.get(&state).cloned();
+        let mut walk = || match twin {
+            Some(twin) => self.walk_beside(context, state, twin),
+            None => Arc::new(self.walk_root(context, state)),
+        };
+        if let Some(slot) = slot { shared.get_or_walk(&slot, walk) } else { walk() }
     }
+
+    fn walk_beside(&mut self, context: &Context, state: StateId, twin: StateId) -> Arc<Walked> {
+        let base = self.remembered_root(context, twin);
+        let mut descent = Descent::new(context, &mut self.scratch, state);
+        let replaced = descent.beside(twin);
+        if replaced.is_empty() { base } else { Arc::new(descent.finish(Some((&base, &replaced)))) }
+    }
+
+    fn remembered_root(&mut self, context: &Context, state: StateId) -> Arc<Walked> {
+        let walked = self.root(context, state);
+        Arc::clone(self.remembered.entry(state).or_insert(walked))
+    }
+
+    fn walk_root(&mut self, context: &Context, state: StateId) -> Walked {
+        let automaton = &context.automaton;
+        let (mut calls, mut covered) = (Vec::new(), ByteSet::default());
+        for (callee, back) in separable_calls(automaton, state) {
+            covered |= automaton.first_bytes(callee);
+            calls.push((self.remembered_root(context, callee), back));
+        }
+        let mut descent = Descent::new(context, &mut self.scratch, state);
+        calls.iter().for_each(|(callee, back)| descent.take_call(callee, *back));
+        descent.whole_vocabulary(&covered);
+        descent.finish(None)
+    }
+}
+
+/// Whether walking `state` is likely to cost more than finding it in the shared cache.
+fn is_worth_sharing(automaton: &Automaton, state: StateId) -> bool {
+    let has_calls = automaton.moves(state).calls().next().is_some();
+    automaton.first_bytes(state).len() >= if has_calls { MIN_WIDE_BYTES } else { MIN_SHARED_BYTES }
+}
+
+/// Another state that `state` falls into on most letters, and that then stays as it is and reads much the same bytes.
+fn looping_twin(automaton: &Automaton, state: StateId) -> Option<StateId> {
+    // Few words have these letters, so they are the likeliest to lead where any other letter does.
+    const PROBES: [u8; 5] = *b"qzjxk";
+    let target = |state, letter| automaton.moves(state).reading(Symbol::byte(letter)).next().map(|edge| edge.target);
+    let first = automaton.first_bytes(state);
+    if first.len() < MIN_WIDE_BYTES || automaton.state(state).counter.is_some() || automaton.reads_tokens() {
+        return None;
+    }
+    let twin = PROBES
+        .into_iter()
+        .find_map(|letter| target(state, letter).filter(|&twin| target(twin, letter) == Some(twin)))?;
+    let loops_itself = PROBES.into_iter().any(|letter| target(state, letter) == Some(state));
+    (!loops_itself && automaton.first_bytes(twin).distance(&first) <= MAX_TWIN_DIFFERENCE).then_some(twin)
+}
+
+/// The start and the return state of each call of `state` that alone reads its first bytes, and is walked directly.
+fn separable_calls(automaton: &Automaton, state: StateId) -> impl Iterator<Item = (StateId, StateId)> {
+    let moves = automaton.moves(state);
+    let (mut read, mut contested) = (ByteSet::default(), ByteSet::default());
+    if moves.calls().next().is_some() {
+        moves.terminals().iter().filter_map(|edge| edge.bytes()).for_each(|bytes| read.insert_range(bytes));
+        for first in moves.calls().map(|(callee, _)| automaton.routine(callee).first) {
+            contested |= read & first;
+            read |= first;
+        }
+    }
+    let is_counted = automaton.state(state).counter.is_some();
+    let calls = moves
+        .calls()
+        .filter(move |(callee, _)| !is_counted && !contested.intersects(&automaton.routine(*callee).first));
+    let calls = calls.map(|(callee, edge)| (automaton.start(callee), edge.target));
+    // A callee whose entry is itself built from others could lead back here.
+    calls.filter(|&(start, _)| {
+        automaton.moves(start).calls().next().is_none() && looping_twin(automaton, start).is_none()
+    })
 }

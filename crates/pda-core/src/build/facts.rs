@@ -152,18 +152,7 @@ impl Facts {
                     followed_by(*item, after);
                 }
                 Expr::Graph(graph) => {
-                    let ahead: Vec<_> = graph
-                        .nodes
-                        .iter()
-                        .map(|node| {
-                            let mut bytes = if node.accepting { after } else { ByteSet::default() };
-                            for (label, _) in &node.edges {
-                                bytes |=
-                                    if self.nullable[label.index()] { ByteSet::ALL } else { self.first[label.index()] };
-                            }
-                            bytes
-                        })
-                        .collect();
+                    let ahead = self.bytes_ahead(graph, after);
                     graph
                         .nodes
                         .iter()
@@ -174,5 +163,27 @@ impl Facts {
             }
         });
         follow
+    }
+
+    /// The bytes that can come next at each node of a graph, which `after` can follow.
+    fn bytes_ahead(&self, graph: &Graph, after: ByteSet) -> Vec<ByteSet> {
+        let mut ahead = vec![ByteSet::default(); graph.nodes.len()];
+        let mut skipping = vec![Vec::new(); graph.nodes.len()];
+        for (index, node) in graph.nodes.iter().enumerate() {
+            ahead[index] = if node.accepting { after } else { ByteSet::default() };
+            for &(label, target) in &node.edges {
+                ahead[index] |= self.first[label.index()];
+                skipping[target as usize].extend(self.nullable[label.index()].then_some(index));
+            }
+        }
+        let mut changed: Vec<_> = (0..graph.nodes.len()).collect();
+        while let Some(target) = changed.pop() {
+            let bytes = ahead[target];
+            for &source in &skipping[target] {
+                changed.extend((!ahead[source].includes(&bytes)).then_some(source));
+                ahead[source] |= bytes;
+            }
+        }
+        ahead
     }
 }

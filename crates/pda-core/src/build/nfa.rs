@@ -256,7 +256,7 @@ impl Nfa {
         let (traits, after) = (self.plan.traits[expr.index()], self.nodes[next.index()]);
         let has_room = self.nodes.len() < NODES_PER_EXPR * self.plan.traits.len();
         match after.task {
-            Task::End => !traits.is_counted && (callee == after.routine || (traits.is_recursive && has_room)),
+            Task::End => !traits.is_counted && (callee == after.routine || has_room),
             // In `a ::= a "&" a`, whatever would extend the last `a` can extend the outer one instead.
             task => task == Task::Extend(expr),
         }

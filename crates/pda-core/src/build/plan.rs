@@ -29,6 +29,8 @@ impl Default for Tuning {
 }
 
 const CALL_WEIGHT: u64 = 3;
+/// Each caller of a counted routine walks it from count 0, so a rule with such a call is better shared.
+const COUNTED_CALL_WEIGHT: u64 = 12;
 const WIDE_CLASS_WEIGHT: u64 = 12;
 /// Shared expressions that are not rules are often keys, which must stay inline to merge with their rivals.
 const UNNAMED_ALLOWANCE: u64 = 16;
@@ -44,10 +46,8 @@ pub(super) struct Plan {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Traits {
-    /// It leads to a cycle, so a tail call of it should be a jump.
-    pub is_recursive: bool,
     pub is_counted: bool,
-    /// Inlined, it holds a loop that allows much of the vocabulary.
+    /// Inlined, it holds a loop or a graph that allows much of the vocabulary.
     has_wide_loop: bool,
     weight: u64,
 }
@@ -88,13 +88,18 @@ impl Plan {
     }
 
     fn traits_of(&self, grammar: &Grammar, outline: &Outline, facts: &Facts, id: ExprId, tuning: Tuning) -> Traits {
-        let mut traits = Traits { is_recursive: outline.is_head[id.index()], ..Traits::default() };
+        let mut traits = Traits::default();
         grammar.for_each_part(id, |part| {
             let (inner, is_head) = (self.traits[part.index()], outline.is_head[part.index()]);
             let is_called = is_head || self.routine_of[part.index()].is_some();
-            traits.is_recursive |= is_head || inner.is_recursive;
             traits.has_wide_loop |= inner.has_wide_loop && !is_called;
-            traits.weight = traits.weight.saturating_add(if is_called { CALL_WEIGHT } else { inner.weight });
+            traits.weight = traits.weight.saturating_add(if inner.is_counted {
+                COUNTED_CALL_WEIGHT
+            } else if is_called {
+                CALL_WEIGHT
+            } else {
+                inner.weight
+            });
         });
         let loops_widely =
             |item: ExprId| self.routine_of[item.index()].is_none() && is_wide(&facts.first[item.index()]);
@@ -110,10 +115,8 @@ impl Plan {
             }
             Expr::Graph(graph) => {
                 traits.is_counted = graph.count != Count::ANY;
-                let leads_back = |(index, node): (u32, &gbnf_frontend::GraphNode)| {
-                    node.edges.iter().any(|&(label, target)| target <= index && loops_widely(label))
-                };
-                traits.has_wide_loop |= (0..).zip(&graph.nodes).any(leads_back);
+                traits.has_wide_loop |=
+                    graph.nodes.iter().flat_map(|node| &node.edges).any(|edge| loops_widely(edge.0));
             }
             Expr::Rule(_) | Expr::Sequence(_) | Expr::Choice(_) => {}
         }

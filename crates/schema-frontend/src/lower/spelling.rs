@@ -121,8 +121,7 @@ fn escape(builder: &mut Builder, by_letter: &CharSet, by_code: &CharSet) -> Expr
     let code = [u, builder.choice(codes)];
     let tails = [letter, builder.sequence(code)];
     let parts = [backslash, builder.choice(tails)];
-    let body = builder.sequence(parts);
-    if by_code.is_empty() { body } else { builder.rule("escape", Place::Unknown, body) }
+    builder.sequence(parts)
 }
 
 /// The characters of `set` that take two units, as sets of low surrogates with the high ones that go before them.
