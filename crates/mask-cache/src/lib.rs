@@ -9,6 +9,7 @@ mod bind;
 mod bits;
 mod blob;
 mod compiled;
+mod crew;
 mod error;
 mod logits;
 mod matcher;

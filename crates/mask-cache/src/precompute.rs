@@ -7,22 +7,15 @@
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex};
 
 use fxhash::FxHashSet;
 use pda_core::{Automaton, ByteSet, RoutineId, StateId};
-use rayon::prelude::*;
 
 use crate::compiled::Context;
+use crate::crew::{Crew, Found};
 use crate::tables::{Entry, Key, PendingId, Tables};
-use crate::walk::{Walked, Walker};
 use crate::{CompileError, CompileOptions};
 
-/// Threads cost more than a small grammar does, so they start only after this much work.
-const WORK_BEFORE_THREADS: u64 = 400_000;
-const DEFAULT_MAX_THREADS: usize = 8;
-/// How many walks each thread gets between two reports of progress.
-const WALKS_PER_THREAD: usize = 128;
 /// The fixed cost of a walk, in visits of trie nodes.
 const WORK_PER_WALK: u64 = 200;
 
@@ -43,32 +36,30 @@ pub(crate) fn precompute(
     progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
 ) -> Result<bool, CompileError> {
     context.automaton.complete(options.limits.max_states)?;
-    let mut agenda = Agenda::new(&context.automaton, tables);
-    let mut crew = Crew { context, tables, walkers: vec![Mutex::new(Walker::new(&context.automaton))], pool: None };
-    let (mut done, mut work) = (0, 0);
-    let mut may_hire = true;
-    while !agenda.queue.is_empty() {
-        if may_hire && work > WORK_BEFORE_THREADS {
-            crew.hire(options.threads);
-            may_hire = false;
-        }
-        let batch_size = if may_hire { 4 } else { WALKS_PER_THREAD * crew.walkers.len() };
-        let batch: Vec<_> = agenda.queue.drain(..batch_size.min(agenda.queue.len())).collect();
-        for (&key, walked) in batch.iter().zip(crew.walk(&batch)) {
-            if work > options.limits.precompute_work || tables.bytes() > options.limits.precompute_bytes {
-                return Ok(false);
+    let (mut agenda, mut crew) = (Agenda::new(&context.automaton, tables), Crew::new(context, tables, options.threads));
+    let (mut walked, mut done, mut work) = (Vec::new(), 0, 0);
+    while !(agenda.queue.is_empty() && walked.is_empty()) {
+        let batch: Vec<_> = agenda.queue.drain(..crew.batch_size.min(agenda.queue.len())).collect();
+        done += walked.len();
+        let mut is_within_budget = true;
+        walked = crew.walk_while(&batch, || {
+            for (key, result) in walked {
+                is_within_budget =
+                    work <= options.limits.precompute_work && tables.bytes() <= options.limits.precompute_bytes;
+                let entry = match result {
+                    _ if !is_within_budget => break,
+                    Found::Known(entry) => entry,
+                    Found::Walked(walked) => {
+                        work += WORK_PER_WALK + walked.work;
+                        tables.insert(key, &walked)
+                    }
+                };
+                agenda.follow_up(key, entry);
             }
-            let entry = walked.map_or_else(
-                |known| known,
-                |walked| {
-                    work += WORK_PER_WALK + walked.work;
-                    tables.insert(key, &walked)
-                },
-            );
-            agenda.follow_up(key, entry);
-        }
-        done += batch.len();
-        if progress(Progress { done, known: done + agenda.queue.len() }).is_break() {
+        });
+        if !is_within_budget {
+            return Ok(false);
+        } else if progress(Progress { done, known: done + batch.len() + agenda.queue.len() }).is_break() {
             return Err(CompileError::Cancelled);
         }
     }
@@ -105,8 +96,10 @@ impl<'a> Agenda<'a> {
             .for_each(|(callee, state)| returns[callee.index()].push((state, automaton.first_bytes(state))));
 
         let reads = |state: &StateId| is_reached[state.index()] && !automaton.moves(*state).edges().is_empty();
-        let queue =
-            automaton.state_ids().filter(reads).map(|state| Key { pending: PendingId::VOCABULARY, state }).collect();
+        let mut states: Vec<_> = automaton.state_ids().filter(reads).collect();
+        // The states of one routine share much of a walker's caches.
+        states.sort_by_key(|&state| automaton.state(state).routine);
+        let queue = states.into_iter().map(|state| Key { pending: PendingId::VOCABULARY, state }).collect();
         Self { automaton, tables, queue, returns, leaving: FxHashSet::default(), queued: FxHashSet::default() }
     }
 
@@ -129,47 +122,6 @@ impl<'a> Agenda<'a> {
                     routines.extend(state.accepting.then_some(state.routine));
                 }
             }
-        }
-    }
-}
-
-/// The threads that walk, each with a walker of its own.
-struct Crew<'a> {
-    context: &'a Context,
-    tables: &'a Tables,
-    walkers: Vec<Mutex<Walker>>,
-    /// A pool of our own ends with the compile, so a process can fork afterwards.
-    pool: Option<rayon::ThreadPool>,
-}
-
-impl Crew<'_> {
-    fn hire(&mut self, threads: Option<usize>) {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = threads.unwrap_or_else(|| cores().min(DEFAULT_MAX_THREADS));
-        // If the system gives no threads, the calling one does the work.
-        self.pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok()).flatten();
-        let count = self.pool.as_ref().map_or(1, rayon::ThreadPool::current_num_threads);
-        self.walkers.resize_with(count, || Mutex::new(Walker::new(&self.context.automaton)));
-    }
-
-    /// The result of each walk, or its entry if the tables have it already.
-    fn walk(&self, batch: &[Key]) -> Vec<Result<Arc<Walked>, Entry>> {
-        let walk = |thread: usize, key: Key| match self.tables.get(key) {
-            Some(known) => Err(known),
-            None => {
-                let mut walker = self.walkers[thread].lock().expect("a walk does not panic");
-                Ok(walker.walk(self.context, self.tables.pending(key.pending), key.state))
-            }
-        };
-        match &self.pool {
-            None => batch.iter().map(|&key| walk(0, key)).collect(),
-            Some(pool) => pool.install(|| {
-                batch
-                    .par_iter()
-                    .with_max_len(4)
-                    .map(|&key| walk(pool.current_thread_index().unwrap_or(0), key))
-                    .collect()
-            }),
         }
     }
 }

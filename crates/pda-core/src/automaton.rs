@@ -71,7 +71,7 @@ pub struct Routine {
 }
 
 /// What an edge reads: a byte, a whole token, or a routine's text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Symbol(pub(crate) u32);
 
 impl Symbol {
@@ -114,7 +114,7 @@ impl Symbol {
 }
 
 /// A move on any symbol from `first` to `last`, which are of one kind. A call has `first == last`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Edge {
     /// The lowest symbol.
     pub first: Symbol,
@@ -146,9 +146,12 @@ pub struct Moves {
 
 impl Moves {
     pub(crate) fn new(mut edges: SmallVec<[Edge; 1]>) -> Self {
-        edges.sort_unstable();
-        let terminal_count = edges.partition_point(|edge| edge.first.as_call().is_none());
-        let is_plain = terminal_count == edges.len() && edges.windows(2).all(|pair| pair[0].last < pair[1].first);
+        let are_apart = edges.is_sorted_by(|a, b| a.last < b.first);
+        if !are_apart {
+            edges.sort_unstable();
+        }
+        let terminal_count = edges.len() - edges.iter().rev().take_while(|edge| edge.first.as_call().is_some()).count();
+        let is_plain = terminal_count == edges.len() && (are_apart || edges.is_sorted_by(|a, b| a.last < b.first));
         Self { edges, terminal_count: terminal_count as u32, is_plain }
     }
 

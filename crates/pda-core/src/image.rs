@@ -1,10 +1,12 @@
 //! A complete automaton as plain data, for blobs. Reading one back checks every index.
 
+use std::borrow::Cow;
 use std::sync::{Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use crate::{Automaton, ByteSet, Counter, Edge, Moves, Routine, RoutineId, State, StateId};
+use crate::{Automaton, ByteSet, Counter, Edge, Moves, Routine, RoutineId, State, StateId, Symbol};
 
 /// The serialisable form of an [`Automaton`].
 #[derive(Debug, Serialize, Deserialize)]
@@ -12,7 +14,9 @@ pub struct Image<'a> {
     #[serde(borrow)]
     routines: Vec<RoutineImage<'a>>,
     states: Vec<StateImage>,
-    edges: Vec<Edge>,
+    /// Packed by hand, since they are most of a large automaton.
+    #[serde(borrow, with = "serde_bytes")]
+    edges: Cow<'a, [u8]>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -38,7 +42,7 @@ impl Automaton {
         let mut edges = Vec::new();
         let states = self.states.iter().map(|(index, state)| {
             let own = self.moves(StateId::new(index)).edges();
-            edges.extend_from_slice(own);
+            own.iter().for_each(|edge| write_edge(edge, &mut edges));
             StateImage {
                 routine: state.routine,
                 accepting: state.accepting,
@@ -53,22 +57,37 @@ impl Automaton {
             follow: *follow,
             start: start.get().copied(),
         });
-        Image { routines: routines.collect(), states, edges }
+        Image { routines: routines.collect(), states, edges: edges.into() }
     }
 
     /// The automaton that `image` holds, or `None` if it is not consistent or reads a token from `token_limit` on.
     pub fn from_image(image: Image, token_limit: usize) -> Option<Self> {
-        if !image.is_consistent(token_limit) {
-            return None;
+        let Image { routines, states: state_images, edges: packed } = image;
+        let state_count = state_images.len();
+        let is_state = |state: StateId| state.index() < state_count;
+        (is_state(StateId::START) && routines.iter().all(|routine| routine.start.is_none_or(is_state))).then_some(())?;
+        let is_sound = |edge: &Edge| {
+            let is_callee =
+                |callee: RoutineId| routines.get(callee.index()).is_some_and(|callee| callee.start.is_some());
+            let are_tokens =
+                || edge.first.as_token().and(edge.last.as_token()).is_some_and(|last| (last as usize) < token_limit);
+            let is_call = || edge.first == edge.last && edge.first.as_call().is_some_and(is_callee);
+            is_state(edge.target) && edge.first <= edge.last && (edge.bytes().is_some() || is_call() || are_tokens())
+        };
+
+        let (states, mut packed, mut reads_tokens) = (boxcar::Vec::with_capacity(state_count), &packed[..], false);
+        for StateImage { routine, accepting, counter, edge_count } in state_images {
+            (routine.index() < routines.len() && counter.as_ref().is_none_or(|counter| counter.is_sound()))
+                .then_some(())?;
+            let mut edges = SmallVec::with_capacity(edge_count.min(packed.len()));
+            for _ in 0..edge_count {
+                edges.push(read_edge(&mut packed).filter(is_sound)?);
+            }
+            let moves = Moves::new(edges);
+            reads_tokens |= moves.terminals().last().is_some_and(|edge| edge.bytes().is_none());
+            states.push(State { routine, accepting, counter, moves: moves.into() });
         }
-        let reads_tokens = image.edges.iter().any(|edge| edge.first.as_token().is_some());
-        let states = boxcar::Vec::with_capacity(image.states.len());
-        let mut edges = &image.edges[..];
-        for StateImage { routine, accepting, counter, edge_count } in image.states {
-            let own = edges.split_off(..edge_count)?;
-            states.push(State { routine, accepting, counter, moves: Moves::new(own.into()).into() });
-        }
-        let routines = image.routines.into_iter().map(|RoutineImage { name, first, follow, start }| Routine {
+        let routines = routines.into_iter().map(|RoutineImage { name, first, follow, start }| Routine {
             name: name.into(),
             first,
             follow,
@@ -79,24 +98,28 @@ impl Automaton {
     }
 }
 
-impl Image<'_> {
-    fn is_consistent(&self, token_limit: usize) -> bool {
-        let is_state = |state: StateId| state.index() < self.states.len();
-        let is_sound = |edge: &Edge| match edge.first.as_call() {
-            Some(callee) => {
-                edge.first == edge.last
-                    && self.routines.get(callee.index()).is_some_and(|callee| callee.start.is_some())
-            }
-            None => {
-                let is_token =
-                    edge.first.as_token().and(edge.last.as_token()).is_some_and(|last| (last as usize) < token_limit);
-                edge.first <= edge.last && (edge.bytes().is_some() || is_token)
-            }
-        };
-        is_state(StateId::START)
-            && self.routines.iter().all(|routine| routine.start.is_none_or(is_state))
-            && self.states.iter().all(|state| state.routine.index() < self.routines.len())
-            && self.states.iter().filter_map(|state| state.counter.as_ref()).all(|counter| counter.is_sound())
-            && self.edges.iter().all(|edge| is_state(edge.target) && is_sound(edge))
+const BEGINS_ITEM: u32 = 1;
+const READS_BYTES: u32 = 2;
+
+/// A word with the target above two flags; then the first and the last symbol, as bytes where they are bytes.
+fn write_edge(edge: &Edge, out: &mut Vec<u8>) {
+    let word = (edge.target.index() as u32) << 2 | if edge.begins_item { BEGINS_ITEM } else { 0 };
+    match edge.bytes() {
+        Some(bytes) => {
+            out.extend((word | READS_BYTES).to_le_bytes());
+            out.extend([*bytes.start(), *bytes.end()]);
+        }
+        None => out.extend([word, edge.first.0, edge.last.0].map(u32::to_le_bytes).as_flattened()),
     }
+}
+
+#[inline]
+fn read_edge(bytes: &mut &[u8]) -> Option<Edge> {
+    let read_word = |bytes: &mut &[u8]| Some(u32::from_le_bytes(*bytes.split_off(..4)?.first_chunk()?));
+    let word = read_word(bytes)?;
+    let [first, last] = match word & READS_BYTES {
+        0 => [read_word(bytes)?, read_word(bytes)?].map(Symbol),
+        _ => bytes.split_off(..2)?.first_chunk()?.map(Symbol::byte),
+    };
+    Some(Edge { first, last, target: StateId::new((word >> 2) as usize), begins_item: word & BEGINS_ITEM != 0 })
 }

@@ -110,6 +110,10 @@ struct Group {
 }
 
 impl Findings {
+    pub fn is_empty(&self) -> bool {
+        self.used.is_empty()
+    }
+
     /// Allows text tokens by their ranks in the trie.
     #[inline(always)]
     pub fn allow_ranks(&mut self, condition: Condition, ranks: Range<u32>) {

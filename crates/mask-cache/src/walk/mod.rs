@@ -21,6 +21,7 @@ use descent::{Descent, Scratch};
 use dfa::Condition;
 pub(crate) use findings::{MAX_LISTED, Tokens, Walked};
 use fxhash::FxHashMap;
+use gbnf_frontend::RangeSet;
 use pda_core::{Automaton, ByteSet, StateId, Symbol};
 pub(crate) use pending::{Item, Pending};
 pub(crate) use shared::SharedWalks;
@@ -39,16 +40,25 @@ const MAX_REMEMBERED: usize = 1024;
 
 /// The caches and scratch space of one thread that walks.
 #[derive(Debug)]
+// Walkers of different threads lie side by side, and must not share a cache line.
+#[repr(align(128))]
 pub(crate) struct Walker {
     scratch: Scratch,
     /// The root entries that others were built from.
     remembered: FxHashMap<StateId, Arc<Walked>>,
     slots: FxHashMap<StateId, Slot>,
+    /// The last result of `walk_beside`, with its twin and the ranks that it only took out.
+    last_beside: Option<((StateId, RangeSet<u32>), Arc<Walked>)>,
 }
 
 impl Walker {
     pub fn new(automaton: &Automaton) -> Self {
-        Self { scratch: Scratch::new(automaton), remembered: FxHashMap::default(), slots: FxHashMap::default() }
+        Self {
+            scratch: Scratch::new(automaton),
+            remembered: FxHashMap::default(),
+            slots: FxHashMap::default(),
+            last_beside: None,
+        }
     }
 
     /// Walks `pending` from `state`, or the whole vocabulary if there is none.
@@ -86,7 +96,14 @@ impl Walker {
         let base = self.remembered_root(context, twin);
         let mut descent = Descent::new(context, &mut self.scratch, state);
         let replaced = descent.beside(twin);
-        if replaced.is_empty() { base } else { Arc::new(descent.finish(Some((&base, &replaced)))) }
+        if descent.has_findings() {
+            return Arc::new(descent.finish(Some((&base, &replaced))));
+        }
+        // The prefixes of keys mostly lack the same few tokens, so they can share one result.
+        let case = (twin, replaced);
+        let known = self.last_beside.take().filter(|last| last.0 == case).map(|last| last.1);
+        let walked = known.unwrap_or_else(|| Arc::new(descent.finish(Some((&base, &case.1)))));
+        Arc::clone(&self.last_beside.insert((case, walked)).1)
     }
 
     fn remembered_root(&mut self, context: &Context, state: StateId) -> Arc<Walked> {

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use fxhash::FxHashMap;
-use gbnf_frontend::{Count, Expr, ExprId, Grammar, TokenRef, id_type};
+use gbnf_frontend::{Count, Expr, ExprId, Grammar, Graph, TokenRef, id_type};
 
 use super::facts::Facts;
 use super::lengths::clamped;
@@ -18,6 +18,7 @@ use crate::{CountSet, Counter, RoutineId, Symbol};
 
 /// Jumps copy the callee. Past this many nodes for each expression, tail calls of other routines stay calls.
 const NODES_PER_EXPR: usize = 200;
+const MAX_LOOK_INSIDE: usize = 4;
 
 id_type! {
     /// A node of an [`Nfa`].
@@ -227,13 +228,38 @@ impl Nfa {
             Expr::Graph(graph) => {
                 self.todo.extend(graph.nodes[at as usize].accepting.then_some((next, begins_item)));
                 for (label, target) in self.facts.live_edges(expr, graph, at).collect::<Vec<_>>() {
-                    let is_last = graph.nodes[target as usize].edges.is_empty();
-                    let after = if is_last { next } else { self.node(Task::From(expr, target), next) };
+                    let after = self.graph_node(grammar, expr, graph, target, next);
                     self.enter(label, after, begins_item);
                 }
             }
         }
         true
+    }
+
+    /// The node for standing at `at` in a graph. Where only a last expression is left, that is the node of its first
+    /// part, so that a character which leads into a loop shares its inner states with the loop's own characters.
+    fn graph_node(&mut self, grammar: &Grammar, expr: ExprId, graph: &Graph, at: u32, mut next: NodeId) -> NodeId {
+        let here = &graph.nodes[at as usize];
+        let mut last = match here.edges[..] {
+            [] => return next,
+            [(label, end)] if !here.accepting && graph.nodes[end as usize].edges.is_empty() => label,
+            _ => return self.node(Task::From(expr, at), next),
+        };
+        let original_next = next;
+        for _ in 0..MAX_LOOK_INSIDE {
+            match grammar.expr(last) {
+                _ if self.plan.routine_of[last.index()].is_some_and(|callee| !self.is_jump(last, callee, next)) => {
+                    break;
+                }
+                Expr::Rule(rule) => last = grammar.rule(*rule).body,
+                Expr::Sequence(parts) if parts.len() > 1 => {
+                    (next, last) = (self.node(Task::From(last, 1), next), parts[0])
+                }
+                Expr::Repeat(..) => return self.node(Task::From(last, 0), next),
+                _ => break,
+            }
+        }
+        self.node(Task::From(expr, at), original_next)
     }
 
     /// Queues the node that matches `expr` and then goes on at `next`.

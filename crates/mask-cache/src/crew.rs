@@ -1,0 +1,86 @@
+//! Runs batches of walks: on the calling thread at first, and on a pool once that has proved to be worth starting.
+//!
+//! The clock decides only who walks and how much at a time, which no result depends on.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use crate::compiled::Context;
+use crate::tables::{Entry, Key, Tables};
+use crate::walk::{Walked, Walker};
+
+/// Threads cost more than a small grammar does, so they start only after this long.
+const TIME_BEFORE_THREADS: Duration = Duration::from_millis(3);
+const DEFAULT_MAX_THREADS: usize = 8;
+/// Long enough to hide the waking of threads, and short enough for prompt progress and for results to stay in cache.
+const TIME_PER_BATCH: Duration = Duration::from_millis(3);
+const SOLO_BATCH_SIZE: usize = 4;
+const TASKS_PER_THREAD: usize = 8;
+
+pub(crate) enum Found {
+    /// A matcher has made the entry already.
+    Known(Entry),
+    Walked(Arc<Walked>),
+}
+
+pub(crate) struct Crew<'a> {
+    context: &'a Context,
+    tables: &'a Tables,
+    threads: Option<usize>,
+    /// When to start the pool, until that is done.
+    hire_at: Option<Instant>,
+    /// A pool of our own ends with the compile, so a process can fork afterwards.
+    pool: Option<rayon::ThreadPool>,
+    /// One for each thread.
+    walkers: Vec<Mutex<Walker>>,
+    /// How many walks the next batch should have.
+    pub batch_size: usize,
+}
+
+impl<'a> Crew<'a> {
+    pub fn new(context: &'a Context, tables: &'a Tables, threads: Option<usize>) -> Self {
+        let (hire_at, walkers) =
+            (Some(Instant::now() + TIME_BEFORE_THREADS), vec![Mutex::new(Walker::new(&context.automaton))]);
+        Self { context, tables, threads, hire_at, pool: None, walkers, batch_size: SOLO_BATCH_SIZE }
+    }
+
+    /// Walks `batch`, and runs `meanwhile` on the calling thread.
+    pub fn walk_while(&mut self, batch: &[Key], meanwhile: impl FnOnce()) -> Vec<(Key, Found)> {
+        let start = Instant::now();
+        if self.hire_at.take_if(|time| start > *time).is_some() {
+            self.hire();
+        }
+        let Some(pool) = &self.pool else {
+            meanwhile();
+            return self.walk(0, batch);
+        };
+        let (mut found, task_count) = (Vec::new(), TASKS_PER_THREAD * self.walkers.len());
+        pool.in_place_scope(|scope| {
+            let tasks = batch.par_chunks(batch.len().div_ceil(task_count).max(1)).with_max_len(1);
+            scope.spawn(|_| {
+                found = tasks.flat_map_iter(|keys| self.walk(pool.current_thread_index().unwrap_or(0), keys)).collect()
+            });
+            meanwhile();
+        });
+        let fitting = (batch.len() as f64 * TIME_PER_BATCH.div_duration_f64(start.elapsed())) as usize;
+        self.batch_size = fitting.min(2 * self.batch_size).max(4 * task_count);
+        found
+    }
+
+    fn walk(&self, thread: usize, keys: &[Key]) -> Vec<(Key, Found)> {
+        let mut walker = self.walkers[thread].lock().expect("a walk does not panic");
+        let mut walk = |key: Key| Found::Walked(walker.walk(self.context, self.tables.pending(key.pending), key.state));
+        keys.iter().map(|&key| (key, self.tables.get(key).map_or_else(|| walk(key), Found::Known))).collect()
+    }
+
+    fn hire(&mut self) {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = self.threads.unwrap_or_else(|| cores().min(DEFAULT_MAX_THREADS));
+        // If the system gives no threads, the calling one does the work.
+        self.pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok()).flatten();
+        let count = self.pool.as_ref().map_or(1, rayon::ThreadPool::current_num_threads);
+        self.walkers.resize_with(count, || Mutex::new(Walker::new(&self.context.automaton)));
+    }
+}

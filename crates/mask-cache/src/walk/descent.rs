@@ -1,0 +1,272 @@
+//! One walk down the trie.
+//!
+//! Since no state is a dead end, a token is allowed exactly when the walk reaches its node alive. The rejected tokens
+//! are therefore whole subtrees, and one becomes pending once for each place above it where the routine could end.
+
+use std::ops::Range;
+
+use gbnf_frontend::RangeSet;
+use pda_core::{Automaton, ByteSet, StateId};
+
+use super::dfa::{Condition, Dfa, SetId};
+use super::findings::Findings;
+use super::{Item, Pending, Walked};
+use crate::compiled::Context;
+use crate::trie::Trie;
+
+/// What a descent uses, and keeps for the next.
+#[derive(Debug)]
+pub(super) struct Scratch {
+    pub dfa: Dfa,
+    findings: Findings,
+    exits: Vec<Exit>,
+}
+
+impl Scratch {
+    pub fn new(automaton: &Automaton) -> Self {
+        Self { dfa: Dfa::new(automaton), findings: Findings::default(), exits: Vec::new() }
+    }
+}
+
+/// A place on the current path where the routine could have ended.
+#[derive(Clone, Copy, Debug)]
+struct Exit {
+    offset: usize,
+    next_byte: u8,
+    condition: Condition,
+}
+
+pub(super) struct Descent<'a> {
+    context: &'a Context,
+    automaton: &'a Automaton,
+    trie: &'a Trie,
+    dfa: &'a mut Dfa,
+    findings: &'a mut Findings,
+    exits: &'a mut Vec<Exit>,
+    pub start: SetId,
+    follow: ByteSet,
+    visited: u64,
+}
+
+const ROOT: usize = 0;
+/// A smaller subtree is as quick to walk, and a deeper one is a thin run of dashes or blanks.
+const MIN_STRIDDEN_TOKENS: usize = 2;
+const MAX_STRIDES: usize = 31;
+
+impl<'a> Descent<'a> {
+    pub fn new(context: &'a Context, Scratch { dfa, findings, exits }: &'a mut Scratch, state: StateId) -> Self {
+        let (automaton, trie) = (&context.automaton, context.vocabulary.trie());
+        let (start, follow) = (dfa.start(automaton, state), automaton.routine(automaton.state(state).routine).follow);
+        Self { context, automaton, trie, dfa, findings, exits, start, follow, visited: 0 }
+    }
+
+    /// The result: what was found, on top of a base result from which some ranks are taken out.
+    pub fn finish(self, base: Option<(&Walked, &RangeSet<u32>)>) -> Walked {
+        if let Some((base, replaced)) = base {
+            let (tokens, pending) = &base.outcomes[0];
+            self.findings.allow_tokens(tokens, replaced, self.context);
+            let is_kept = |item: &&Item| !replaced.contains(self.trie.nodes[item.node()].subtree().start);
+            pending.items.iter().filter(is_kept).for_each(|&item| self.findings.defer(Condition::ALWAYS, item));
+        }
+        self.findings.finish(self.context, self.dfa, self.dfa.set(self.start).alive, self.visited)
+    }
+
+    pub fn has_findings(&self) -> bool {
+        !self.findings.is_empty()
+    }
+
+    /// Walks every token that does not begin with one of `covered`, and the token terminals.
+    pub fn whole_vocabulary(&mut self, covered: &ByteSet) {
+        let live = self.dfa.set(self.start).live;
+        for (child, byte) in self.trie.children_among(ROOT, live & !*covered) {
+            self.enter(child, byte, 0, self.start, Condition::NEVER);
+        }
+        if self.automaton.reads_tokens() {
+            for (ids, condition) in self.dfa.token_moves(self.automaton, self.start) {
+                self.findings.allow_ids(condition, ids);
+            }
+        }
+    }
+
+    /// Takes the root entry of a callee's start state, and goes on at `back` with what it leaves pending.
+    pub fn take_call(&mut self, callee: &Walked, back: StateId) {
+        let ((tokens, pending), back) = (callee.at_count_zero(), self.dfa.start(self.automaton, back));
+        self.findings.allow_tokens(tokens, &RangeSet::default(), self.context);
+        // What a callee leaves pending depends on its other callers, so this work is not the state's own.
+        let visited = self.visited;
+        self.resume(pending, back, self.dfa.set(back).ends);
+        self.visited = visited;
+    }
+
+    /// Walks `pending` from `set`. `ends` says when the routine may end before the first byte.
+    pub fn resume(&mut self, pending: &Pending, set: SetId, ends: Condition) {
+        let mut wanted = self.dfa.set(set).live;
+        if ends != Condition::NEVER {
+            wanted |= self.follow;
+        }
+        for byte in (pending.first & wanted).iter() {
+            for item in pending.starting_with(byte) {
+                if item.offset() + 1 == item.depth() {
+                    self.enter(item.node(), byte, item.offset(), set, ends);
+                } else {
+                    self.resume_above(item, set, ends);
+                }
+                self.visited += 1;
+            }
+        }
+    }
+
+    /// Reads the bytes that lead down to the root of an item's subtree, and then the subtree.
+    fn resume_above(&mut self, item: Item, mut set: SetId, mut ends: Condition) {
+        let path = item.path(&self.context.vocabulary).expect("items are checked on load");
+        for (offset, &byte) in (item.offset()..).zip(path) {
+            self.note_exit(offset, byte, ends);
+            set = self.step(set, byte, item.node(), item.depth());
+            if set == SetId::DEAD {
+                return self.exits.clear();
+            }
+            ends = self.dfa.set(set).ends;
+        }
+        self.visit(item.node(), item.depth(), set);
+        self.exits.clear();
+    }
+
+    /// Walks only the subtrees that the start state and `twin` treat differently, and returns their ranks.
+    pub fn beside(&mut self, twin: StateId) -> RangeSet<u32> {
+        let (twin, mut replaced) = (self.dfa.start(self.automaton, twin), Vec::new());
+        self.compare_children(ROOT, 0, [self.start, twin], Condition::NEVER, &mut replaced);
+        // Equal differences must make equal results, however long they took to find.
+        self.visited = 0;
+        replaced.into_iter().collect()
+    }
+
+    /// So far down, both sets are alive and have had the same exits.
+    fn compare_children(
+        &mut self,
+        node: usize,
+        depth: usize,
+        sets: [SetId; 2],
+        ends: Condition,
+        replaced: &mut Vec<Range<u32>>,
+    ) {
+        let (trie, automaton) = (self.trie, self.automaton);
+        let differing = self.dfa.differences(automaton, sets);
+        for (child, byte) in trie.children_among(node, differing) {
+            let next = sets.map(|set| self.dfa.next(automaton, set, byte));
+            let [next_ends, twin_ends] = next.map(|set| self.dfa.set(set).ends);
+            let below = trie.nodes[child].below;
+            if next.contains(&SetId::DEAD) || next_ends != twin_ends {
+                replaced.push(trie.nodes[child].subtree());
+                self.enter(child, byte, depth, sets[0], ends);
+            } else if below != 0 && next.iter().any(|&set| below & !self.dfa.loops(automaton, set) != 0) {
+                let exit_count = self.exits.len();
+                self.note_exit(depth, byte, ends);
+                self.compare_children(child, depth + 1, next, next_ends, replaced);
+                self.exits.truncate(exit_count);
+            }
+        }
+    }
+
+    /// Reads the `byte` that leads to `child`, from `set` at `depth`, and then the child's subtree.
+    #[inline(always)]
+    fn enter(&mut self, child: usize, byte: u8, depth: usize, set: SetId, ends: Condition) {
+        let exit_count = self.exits.len();
+        self.note_exit(depth, byte, ends);
+        let next = self.step(set, byte, child, depth + 1);
+        if next != SetId::DEAD {
+            self.visit(child, depth + 1, next);
+        }
+        self.exits.truncate(exit_count);
+    }
+
+    /// Takes the tokens at and below `node`, which the walk has reached in `set`.
+    #[inline(always)]
+    fn visit(&mut self, node: usize, depth: usize, set: SetId) {
+        let (here, alive) = (&self.trie.nodes[node], self.dfa.set(set).alive);
+        if here.below == 0 || here.below & !self.dfa.loops(self.automaton, set) == 0 {
+            self.findings.allow_ranks(alive, here.subtree());
+        } else if !(here.subtree().len() >= MIN_STRIDDEN_TOKENS
+            && self.exits.is_empty()
+            && self.try_striding(node, set))
+        {
+            self.findings.allow_ranks(alive, here.own());
+            self.visit_children(node, depth, set);
+        }
+    }
+
+    /// Takes a whole subtree if all its characters act alike, as in a counted repeat, so that only length matters.
+    fn try_striding(&mut self, node: usize, mut set: SetId) -> bool {
+        let (trie, here) = (self.trie, &self.trie.nodes[node]);
+        let (chars, most_chars) = trie.chars[node];
+        if !self.dfa.set(set).live.contains(b'a') || usize::from(most_chars - chars) > MAX_STRIDES {
+            return false;
+        }
+        let mut conditions = [self.dfa.set(set).alive; MAX_STRIDES + 1];
+        for condition in &mut conditions[1..=usize::from(most_chars - chars)] {
+            let (next, kinds) = self.dfa.stride(self.automaton, set, &self.follow);
+            if here.below & !kinds != 0 {
+                return false;
+            }
+            (set, *condition) = (next, self.dfa.set(next).alive);
+        }
+        if self.dfa.set(set).alive == conditions[0] {
+            self.findings.allow_ranks(conditions[0], here.subtree());
+            return true;
+        }
+        let ranks = here.subtree();
+        for (&token, length) in trie.tokens_of(&ranks).iter().zip(&trie.token_chars[ranks.start as usize..]) {
+            self.findings.allow_text(conditions[usize::from(length - chars)], token);
+        }
+        true
+    }
+
+    fn visit_children(&mut self, node: usize, depth: usize, set: SetId) {
+        let (trie, here) = (self.trie, self.dfa.set(set));
+        let (ends, live, live_count) = (here.ends, here.live, usize::from(here.live_count));
+        let child_count = trie.nodes[node].children().len();
+        self.visited += child_count as u64;
+        if ends != Condition::NEVER || !self.exits.is_empty() {
+            for (child, byte) in trie.children(node) {
+                self.enter(child, byte, depth, set, ends);
+            }
+        } else if child_count > 8 * live_count {
+            // No child can become pending, so only those that may live need a look.
+            for (child, byte) in trie.children_among(node, live) {
+                self.enter(child, byte, depth, set, Condition::NEVER);
+            }
+        } else {
+            for (child, byte) in trie.children(node) {
+                if live.contains(byte) {
+                    self.enter(child, byte, depth, set, Condition::NEVER);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn note_exit(&mut self, offset: usize, next_byte: u8, condition: Condition) {
+        if condition != Condition::NEVER && self.follow.contains(next_byte) {
+            self.exits.push(Exit { offset, next_byte, condition });
+        }
+    }
+
+    /// Reads a byte that all tokens of the subtree at `node` have next. Where that rejects them, they become pending.
+    #[inline(always)]
+    fn step(&mut self, set: SetId, byte: u8, node: usize, depth: usize) -> SetId {
+        let next = self.dfa.next(self.automaton, set, byte);
+        if !self.exits.is_empty() && self.dfa.set(set).alive != self.dfa.set(next).alive {
+            self.defer(set, next, node, depth);
+        }
+        next
+    }
+
+    fn defer(&mut self, before: SetId, after: SetId, node: usize, depth: usize) {
+        let (before, after) = (self.dfa.set(before).alive, self.dfa.set(after).alive);
+        for exit in self.exits.iter() {
+            self.findings.defer(
+                self.dfa.loss(before, after, exit.condition),
+                Item::new(exit.next_byte, node, depth, exit.offset),
+            );
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Root entries that grammars share through their vocabulary: string bodies, numbers, formats, common patterns.
+//!
+//! A *part* is all of an automaton that one state can reach. Its key describes it without ids, so a hit is exactly what
+//! walking would give. The cache has two generations, and drops the older when the newer is full.
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+
+use hashbrown::HashMap;
+use pda_core::StateId;
+
+use super::Walked;
+use crate::compiled::Context;
+
+/// The most memory that the two generations take together.
+const MAX_BYTES: usize = 96 << 20;
+/// A larger part is unlikely to come again, and describing it would cost more than a walk.
+const MAX_STATES: usize = 300;
+
+#[derive(Debug, Default)]
+pub(crate) struct SharedWalks(Mutex<Generations>);
+
+#[derive(Debug, Default)]
+struct Generations {
+    newer: HashMap<Box<[u64]>, Arc<Part>>,
+    older: HashMap<Box<[u64]>, Arc<Part>>,
+    newer_bytes: usize,
+}
+
+/// The root entry of each state of a part, once it is known.
+type Part = [OnceLock<Arc<Walked>>];
+
+/// The place in the cache for the root entry of one state.
+#[derive(Clone, Debug)]
+pub(super) struct Slot(Arc<Part>, usize);
+
+impl SharedWalks {
+    /// The slots of `state` and of the states of its routine that it reaches. There are none if the part is too large.
+    pub(super) fn slots(&self, context: &Context, state: StateId) -> Vec<(StateId, Slot)> {
+        let automaton = &context.automaton;
+        let routine = automaton.state(state).routine;
+        let mut key = Vec::with_capacity(512);
+        key.push(context.mask_words as u64);
+        key.extend(automaton.routine(routine).follow.words());
+        let Some(states) = automaton.describe(state, MAX_STATES, &mut key).filter(|_| context.reserved.is_empty())
+        else {
+            return Vec::new();
+        };
+
+        let mut generations = self.lock();
+        let part = generations.newer.get(&key[..]).cloned().unwrap_or_else(|| {
+            let part =
+                generations.older.remove(&key[..]).unwrap_or_else(|| states.iter().map(|_| OnceLock::new()).collect());
+            let walks = part.iter().filter_map(OnceLock::get).map(|walked| walked.bytes());
+            generations.grow(size_of_val(&key[..]) + size_of_val(&*part) + walks.sum::<usize>());
+            generations.newer.insert(key.into(), Arc::clone(&part));
+            part
+        });
+        let own = states.into_iter().enumerate().filter(|&(_, state)| automaton.state(state).routine == routine);
+        own.map(|(index, state)| (state, Slot(Arc::clone(&part), index))).collect()
+    }
+
+    pub(super) fn get_or_walk(&self, Slot(part, index): &Slot, walk: impl FnOnce() -> Arc<Walked>) -> Arc<Walked> {
+        part[*index].get().cloned().unwrap_or_else(|| {
+            let walked = walk();
+            if part[*index].set(Arc::clone(&walked)).is_ok() {
+                self.lock().grow(walked.bytes());
+            }
+            walked
+        })
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Generations> {
+        self.0.lock().expect("no walk runs under this lock")
+    }
+}
+
+impl Generations {
+    fn grow(&mut self, bytes: usize) {
+        self.newer_bytes += bytes;
+        if self.newer_bytes > MAX_BYTES / 2 {
+            (self.older, self.newer_bytes) = (std::mem::take(&mut self.newer), 0);
+        }
+    }
+}
