@@ -46,14 +46,16 @@ pub(crate) fn count(mask: &[u32]) -> usize {
     mask.iter().map(|word| word.count_ones()).sum::<u32>() as usize
 }
 
-/// A quick hash of a mask, for finding a likely twin.
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-pub(crate) fn hash(mask: &[u32]) -> u32 {
-    let mixed = mask
-        .iter()
-        .enumerate()
-        .map(|(index, word)| (word ^ word >> 15).wrapping_mul((index as u32).wrapping_mul(0x9E37_79B9) | 1));
-    mixed.fold(0, u32::wrapping_add)
+/// The number of tokens in a mask, and a quick hash for finding a likely twin.
+#[multiversion(targets("x86_64+avx512f+avx512vpopcntdq", "x86_64+avx2+popcnt"))]
+pub(crate) fn digest(mask: &[u32]) -> (usize, u32) {
+    let (mut count, mut hash, mut factor) = (0, 0u32, 1u32);
+    for word in mask {
+        count += word.count_ones();
+        hash = hash.wrapping_add((word ^ word >> 15).wrapping_mul(factor));
+        factor = factor.wrapping_add(0x9E37_79BA);
+    }
+    (count as usize, hash)
 }
 
 /// In how many tokens two masks differ, if that is at most `limit`.

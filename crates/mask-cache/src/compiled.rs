@@ -13,6 +13,9 @@ use crate::tables::{Entry, Extent, Key, Outcome, PendingId, Tables};
 use crate::walk::Walker;
 use crate::{Bound, CompileError, Progress, TokenId, Vocabulary, bind};
 
+/// Room for the tables of a small grammar.
+const USUAL_ENTRIES: usize = 500;
+
 /// How to compile.
 #[derive(Clone, Copy, Debug)]
 pub struct CompileOptions {
@@ -169,7 +172,7 @@ impl CompiledGrammar {
     ) -> Result<Self, CompileError> {
         let automaton = Automaton::new(Arc::clone(&bound.grammar), options.tuning)?;
         let context = Context::new(automaton, vocabulary, bound.reserved.clone(), bound.special_ids.clone());
-        let tables = Tables::with_capacity(0);
+        let tables = Tables::with_capacity(USUAL_ENTRIES);
         let origin = if options.precompute {
             let is_complete = precompute(&context, &tables, options, progress)?;
             Origin::Precomputed { extent: tables.extent(), is_complete }

@@ -77,8 +77,9 @@ impl Automaton {
 
         let (states, mut packed, mut reads_tokens) = (boxcar::Vec::with_capacity(state_count), &packed[..], false);
         for StateImage { routine, accepting, counter, edge_count } in state_images {
-            (routine.index() < routines.len() && counter.as_ref().is_none_or(|counter| counter.is_sound()))
-                .then_some(())?;
+            (routines.get(routine.index()).is_some_and(|routine| routine.start.is_some())
+                && counter.as_ref().is_none_or(|counter| counter.is_sound()))
+            .then_some(())?;
             let mut edges = SmallVec::with_capacity(edge_count.min(packed.len()));
             for _ in 0..edge_count {
                 edges.push(read_edge(&mut packed).filter(is_sound)?);

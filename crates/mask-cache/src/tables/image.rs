@@ -1,6 +1,7 @@
 //! The tables as plain data, for blobs. Reading them back checks every index.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -67,7 +68,7 @@ impl Tables {
         let from = self.nearest_base(earlier, mask, size, size.min(mask.len())).map(|nearest| nearest.0);
         let flips = match from {
             Some(from) => {
-                bits::allowed_tokens(&mask.iter().zip(&self.bases[from]).map(|(a, b)| a ^ b).collect::<Vec<_>>())
+                bits::allowed_tokens(&mask.iter().zip(&*self.bases[from]).map(|(a, b)| a ^ b).collect::<Vec<_>>())
             }
             None if size <= mask.len() => bits::allowed_tokens(mask),
             None => {
@@ -79,9 +80,9 @@ impl Tables {
         BaseImage::Flips { from: from.map(|from| from as u32), count: flips.len() as u32 }
     }
 
-    fn read_base(&self, image: &BaseImage, data: &mut &[u8], context: &Context) -> Option<Box<[u32]>> {
+    fn read_base(&self, image: &BaseImage, data: &mut &[u8], context: &Context) -> Option<Arc<[u32]>> {
         let BaseImage::Flips { from, count } = *image else {
-            let mask: Box<_> = data
+            let mask: Arc<[_]> = data
                 .split_off(..4 * context.mask_words)?
                 .as_chunks()
                 .0
@@ -91,9 +92,12 @@ impl Tables {
             let mut unused = context.token_limit as TokenId..32 * context.mask_words as TokenId;
             return unused.all(|token| !bits::has(&mask, token)).then_some(mask);
         };
-        let mut mask = from
-            .map_or_else(|| Some(vec![0; context.mask_words].into()), |from| self.bases.get(from as usize).cloned())?;
-        gaps::read(data, count, context.token_limit, |token| bits::flip(&mut mask, token))?;
+        let mut mask: Arc<[_]> = match from {
+            Some(from) => self.bases.get(from as usize)?[..].into(),
+            None => std::iter::repeat_n(0, context.mask_words).collect(),
+        };
+        let words = Arc::get_mut(&mut mask).expect("the mask is new");
+        gaps::read(data, count, context.token_limit, |token| bits::flip(words, token))?;
         Some(mask)
     }
 
@@ -130,7 +134,6 @@ impl Tables {
             (!steps.is_empty() && steps.iter().all(|step| is_outcome(&step.1))).then_some(())?;
             tables.add_steps(&mut ledger, steps);
         }
-        ledger.log.reserve(image.entries.len());
         for (key, entry) in image.entries {
             let is_sound = match &entry {
                 Entry::Always(outcome) => is_outcome(outcome),

@@ -7,7 +7,7 @@ mod gaps;
 mod image;
 mod map;
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use fxhash::FxHashMap;
 use gbnf_frontend::id_type;
@@ -18,7 +18,7 @@ use pda_core::{StateId, fx_hash};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::walk::{MAX_LISTED, Pending, Tokens, Walked};
+use crate::walk::{MAX_LISTED, Mask, Pending, Tokens, Walked};
 use crate::{TokenId, bits};
 
 id_type! {
@@ -119,7 +119,7 @@ pub(crate) struct Tables {
     entries: Map,
     steps: boxcar::Vec<Steps>,
     sets: boxcar::Vec<TokenSet>,
-    bases: boxcar::Vec<Box<[u32]>>,
+    bases: boxcar::Vec<Arc<[u32]>>,
     pendings: boxcar::Vec<Pending>,
     ledger: Mutex<Ledger>,
 }
@@ -130,8 +130,8 @@ struct Ledger {
     /// Every entry, oldest first.
     log: Vec<(Key, Entry)>,
     lists: HashTable<TokenSetId>,
-    /// The sets that have a base, by their size and hash.
-    masks: FxHashMap<(usize, u32), TokenSetId>,
+    /// The sets that have a base, by their digest; each with the serial of the last mask that was found to be it.
+    masks: FxHashMap<(usize, u32), (TokenSetId, u64)>,
     pendings: HashTable<PendingId>,
     base_sizes: Vec<usize>,
     bytes: usize,
@@ -156,7 +156,7 @@ impl Tables {
             sets: boxcar::vec![TokenSet::default()],
             bases: boxcar::Vec::new(),
             pendings: boxcar::vec![Pending::default(), Pending::default()],
-            ledger: Mutex::default(),
+            ledger: Mutex::new(Ledger { log: Vec::with_capacity(entries), ..Ledger::default() }),
         }
     }
 
@@ -249,12 +249,17 @@ impl Tables {
                     *ledger.lists.insert_unique(hash, id, |id| fx_hash(&*self.sets[id.index()].tokens)).get()
                 })
             }
-            Tokens::Many { ref mask, count, hash } => {
-                ledger.masks.get(&(count, hash)).copied().filter(|&id| self.is_mask(id, mask)).unwrap_or_else(|| {
-                    let set = self.relate_to_base(ledger, mask, count);
-                    let id = self.add_set(ledger, set);
-                    *ledger.masks.entry((count, hash)).insert_entry(id).get()
-                })
+            Tokens::Many(ref mask) => {
+                let known = ledger
+                    .masks
+                    .get(&mask.digest)
+                    .filter(|&&(id, serial)| serial == mask.serial || self.is_mask(id, &mask.words));
+                let id = known.map(|known| known.0).unwrap_or_else(|| {
+                    let set = self.relate_to_base(ledger, mask);
+                    self.add_set(ledger, set)
+                });
+                ledger.masks.insert(mask.digest, (id, mask.serial));
+                id
             }
         }
     }
@@ -269,9 +274,13 @@ impl Tables {
     }
 
     /// Writes a large set as its difference from the nearest stored mask, or stores it as a new one.
-    fn relate_to_base(&self, ledger: &mut Ledger, mask: &[u32], count: usize) -> TokenSet {
+    fn relate_to_base(
+        &self,
+        ledger: &mut Ledger,
+        &Mask { words: ref mask, digest: (count, _), .. }: &Mask,
+    ) -> TokenSet {
         let Some((base, distance)) = self.nearest_base(&ledger.base_sizes, mask, count, MAX_LISTED) else {
-            return TokenSet { base: Some(self.add_base(ledger, mask.into(), count)), ..TokenSet::default() };
+            return TokenSet { base: Some(self.add_base(ledger, Arc::clone(mask), count)), ..TokenSet::default() };
         };
         let mut tokens = Vec::with_capacity(distance);
         bits::list_surplus(&self.bases[base], mask, &mut tokens);
@@ -309,7 +318,7 @@ impl Tables {
         TokenSetId::new(self.sets.push(set))
     }
 
-    fn add_base(&self, ledger: &mut Ledger, mask: Box<[u32]>, count: usize) -> u32 {
+    fn add_base(&self, ledger: &mut Ledger, mask: Arc<[u32]>, count: usize) -> u32 {
         ledger.bytes += size_of_val(&*mask);
         ledger.base_sizes.push(count);
         self.bases.push(mask) as u32

@@ -14,6 +14,9 @@ use pda_core::{Automaton, ByteSet, Config, CountSet, Runner, StackId, StateId, S
 use crate::TokenId;
 use crate::summary::{Kinds, Rest, kinds_within};
 
+/// Room for a small grammar.
+const USUAL_SETS: usize = 448;
+
 id_type! {
     /// A set of configurations.
     pub(super) SetId
@@ -70,10 +73,10 @@ impl Dfa {
     pub fn new(automaton: &Automaton) -> Self {
         let mut dfa = Self {
             runner: Runner::default(),
-            sets: Vec::new(),
-            index: HashTable::new(),
-            configs: Vec::new(),
-            runs: Vec::new(),
+            sets: Vec::with_capacity(USUAL_SETS),
+            index: HashTable::with_capacity(USUAL_SETS),
+            configs: Vec::with_capacity(2 * USUAL_SETS),
+            runs: Vec::with_capacity(8 * USUAL_SETS),
             conditions: [CountSet::default(), all_counts()].into_iter().collect(),
             losses: FxHashMap::default(),
             differences: FxHashMap::default(),

@@ -7,12 +7,10 @@ use gbnf_frontend::RangeSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::dfa::{Condition, Dfa};
-use super::{Item, Pending};
+use super::tokens::Board;
+use super::{Item, MAX_LISTED, Pending, Tokens};
 use crate::compiled::Context;
 use crate::{TokenId, bits};
-
-/// Setting this many bits takes about as long as copying a mask.
-pub(crate) const MAX_LISTED: usize = 160;
 
 /// The result of one walk.
 #[derive(Debug)]
@@ -33,61 +31,11 @@ impl Walked {
 
     /// The memory that it takes.
     pub fn bytes(&self) -> usize {
-        let outcomes = self.outcomes.iter().map(|outcome @ (tokens, pending)| {
-            let (Tokens::Few(words) | Tokens::Many { mask: words, .. }) = tokens;
-            size_of_val(outcome) + size_of_val(&words[..]) + size_of_val(&*pending.items)
-        });
+        let outcomes = self
+            .outcomes
+            .iter()
+            .map(|outcome| size_of_val(outcome) + outcome.0.bytes() + size_of_val(&*outcome.1.items));
         size_of::<Self>() + size_of_val(&self.steps[..]) + outcomes.sum::<usize>()
-    }
-}
-
-/// A set of tokens, in the one form that its size calls for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Tokens {
-    /// At most [`MAX_LISTED`], sorted.
-    Few(Vec<TokenId>),
-    Many {
-        mask: Vec<u32>,
-        count: usize,
-        hash: u32,
-    },
-}
-
-impl Tokens {
-    fn from_list(mut list: Vec<TokenId>) -> Self {
-        list.sort_unstable();
-        list.dedup();
-        Self::Few(list)
-    }
-
-    fn from_mask(mask: Vec<u32>) -> Self {
-        let count = bits::count(&mask);
-        if count > MAX_LISTED {
-            return Self::Many { hash: bits::hash(&mask), mask, count };
-        }
-        Self::Few(bits::allowed_tokens(&mask))
-    }
-
-    fn len(&self) -> usize {
-        match self {
-            Self::Few(list) => list.len(),
-            Self::Many { count, .. } => *count,
-        }
-    }
-
-    fn union<'a>(sets: impl Iterator<Item = &'a Self> + Clone, mask_words: usize) -> Self {
-        let listed = sets.clone().flat_map(|set| if let Self::Few(list) = set { &list[..] } else { &[] }).copied();
-        if sets.clone().map(Self::len).sum::<usize>() <= MAX_LISTED {
-            return Self::from_list(listed.collect());
-        }
-        let mut union = vec![0; mask_words];
-        listed.for_each(|token| bits::set(&mut union, token));
-        for set in sets {
-            if let Self::Many { mask, .. } = set {
-                bits::unite(&mut union, mask);
-            }
-        }
-        Self::from_mask(union)
     }
 }
 
@@ -96,6 +44,8 @@ pub(super) struct Findings {
     /// Indexed by condition.
     groups: Vec<Group>,
     used: Vec<Condition>,
+    /// During a walk it holds the earlier results that were taken over. Such a walk has only one group.
+    board: Board,
 }
 
 #[derive(Debug, Default)]
@@ -104,8 +54,6 @@ struct Group {
     ranks: Vec<Range<u32>>,
     text: Vec<TokenId>,
     ids: Vec<Range<TokenId>>,
-    /// The tokens of large earlier results, if any were taken over.
-    mask: Option<Vec<u32>>,
     items: Vec<Item>,
 }
 
@@ -140,13 +88,11 @@ impl Findings {
     /// Allows the tokens of an earlier result under any count, apart from those of some ranks.
     pub fn allow_tokens(&mut self, tokens: &Tokens, except: &RangeSet<u32>, context: &Context) {
         let group = self.group(Condition::ALWAYS);
-        match (tokens, &mut group.mask) {
-            (Tokens::Few(list), _) if except.is_empty() => return group.text.extend_from_slice(list),
-            (Tokens::Few(list), mask) => bits::set_all(mask.get_or_insert_with(|| vec![0; context.mask_words]), list),
-            (Tokens::Many { mask: more, .. }, Some(mask)) => bits::unite(mask, more),
-            (Tokens::Many { mask, .. }, None) => group.mask = Some(mask.clone()),
+        if let (Tokens::Few(list), true) = (tokens, except.is_empty()) {
+            return group.text.extend_from_slice(list);
         }
-        let (mask, trie) = (group.mask.as_mut().expect("each case above makes one"), context.vocabulary.trie());
+        self.board.add(tokens, context.mask_words);
+        let (mask, trie) = (self.board.mask(context.mask_words), context.vocabulary.trie());
         except.ranges().iter().for_each(|ranks| bits::clear_all(mask, trie.tokens_of(ranks)));
     }
 
@@ -180,7 +126,7 @@ impl Findings {
             let group = &mut self.groups[condition.index()];
             work +=
                 ((group.ranks.iter().map(Range::len).sum::<usize>() + group.text.len()) / 8 + group.items.len()) as u64;
-            let tokens = group.take_tokens(context);
+            let tokens = group.take_tokens(context, &mut self.board);
             if condition != Condition::NEVER {
                 groups.push((condition, tokens, std::mem::take(&mut group.items)));
             }
@@ -208,7 +154,7 @@ impl Findings {
                 let before = walked.outcomes.last().filter(|_| only_joins);
                 let is_new = |index: &usize| holding[*index] && !(before.is_some() && held_before[*index]);
                 let new = (0..groups.len()).filter(is_new).map(|index| &groups[index]);
-                let tokens = Tokens::union(
+                let tokens = self.board.union(
                     before.map(|before| &before.0).into_iter().chain(new.clone().map(|group| &group.1)),
                     context.mask_words,
                 );
@@ -227,30 +173,30 @@ impl Findings {
 }
 
 impl Group {
-    fn take_tokens(&mut self, context: &Context) -> Tokens {
+    fn take_tokens(&mut self, context: &Context, board: &mut Board) -> Tokens {
         let trie = context.vocabulary.trie();
         let size = |ranges: &[Range<u32>]| ranges.iter().map(Range::len).sum::<usize>();
         let (ranked, named) = (size(&self.ranks), self.ids.iter().cloned().flatten());
-        let tokens = if self.mask.is_none() && ranked + self.text.len() + size(&self.ids) <= MAX_LISTED {
+        let tokens = if !board.is_in_use() && ranked + self.text.len() + size(&self.ids) <= MAX_LISTED {
             self.ranks.iter().for_each(|ranks| self.text.extend_from_slice(trie.tokens_of(ranks)));
             self.text.retain(|&token| !context.reserved.contains(token));
             self.text.extend(named);
             Tokens::from_list(self.text.clone())
         } else {
-            let mut mask = self.mask.take().unwrap_or_else(|| vec![0; context.mask_words]);
+            let mask = board.mask(context.mask_words);
             if ranked <= trie.tokens.len() / 2 {
-                self.ranks.iter().for_each(|ranks| bits::set_all(&mut mask, trie.tokens_of(ranks)));
+                self.ranks.iter().for_each(|ranks| bits::set_all(mask, trie.tokens_of(ranks)));
             } else {
                 let missing =
                     RangeSet::from(0..trie.tokens.len() as u32).difference(&self.ranks.iter().cloned().collect());
                 let mut text = trie.all.clone();
                 missing.ranges().iter().for_each(|ranks| bits::clear_all(&mut text, trie.tokens_of(ranks)));
-                bits::unite(&mut mask, &text);
+                bits::unite(mask, &text);
             }
-            bits::set_all(&mut mask, &self.text);
-            context.reserved.ranges().iter().cloned().flatten().for_each(|token| bits::clear(&mut mask, token));
-            named.for_each(|token| bits::set(&mut mask, token));
-            Tokens::from_mask(mask)
+            bits::set_all(mask, &self.text);
+            context.reserved.ranges().iter().cloned().flatten().for_each(|token| bits::clear(mask, token));
+            named.for_each(|token| bits::set(mask, token));
+            board.take()
         };
         self.ranks.clear();
         self.text.clear();

@@ -14,18 +14,20 @@ mod dfa;
 mod findings;
 mod pending;
 mod shared;
+mod tokens;
 
 use std::sync::Arc;
 
 use descent::{Descent, Scratch};
 use dfa::Condition;
-pub(crate) use findings::{MAX_LISTED, Tokens, Walked};
+pub(crate) use findings::Walked;
 use fxhash::FxHashMap;
 use gbnf_frontend::RangeSet;
-use pda_core::{Automaton, ByteSet, StateId, Symbol};
+use pda_core::{Automaton, ByteSet, State, StateId, Symbol};
 pub(crate) use pending::{Item, Pending};
 pub(crate) use shared::SharedWalks;
 use shared::Slot;
+pub(crate) use tokens::{MAX_LISTED, Mask, Tokens};
 
 use crate::compiled::Context;
 
@@ -56,7 +58,7 @@ impl Walker {
         Self {
             scratch: Scratch::new(automaton),
             remembered: FxHashMap::default(),
-            slots: FxHashMap::default(),
+            slots: FxHashMap::with_capacity_and_hasher(200, Default::default()),
             last_beside: None,
         }
     }
@@ -127,8 +129,11 @@ impl Walker {
 
 /// Whether walking `state` is likely to cost more than finding it in the shared cache.
 fn is_worth_sharing(automaton: &Automaton, state: StateId) -> bool {
-    let has_calls = automaton.moves(state).calls().next().is_some();
-    automaton.first_bytes(state).len() >= if has_calls { MIN_WIDE_BYTES } else { MIN_SHARED_BYTES }
+    let (first, has_calls) = (automaton.first_bytes(state), automaton.moves(state).calls().next().is_some());
+    let State { routine, ref counter, .. } = *automaton.state(state);
+    // Runs of blanks are the longest tokens, and a count makes each length a case of its own.
+    let begins_with_blanks = first.contains(b' ') && state != StateId::START && automaton.start(routine) == state;
+    begins_with_blanks || counter.is_some() || first.len() >= if has_calls { MIN_WIDE_BYTES } else { MIN_SHARED_BYTES }
 }
 
 /// Another state that `state` falls into on most letters, and that then stays as it is and reads much the same bytes.

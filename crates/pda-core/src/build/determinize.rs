@@ -11,10 +11,10 @@ use hashbrown::HashTable;
 use smallvec::SmallVec;
 
 use super::facts::Facts;
-use super::nfa::{Leaf, Nfa, NodeId};
+use super::nfa::{Leaf, Nfa, NodeId, USUAL_NODES};
 use super::outline::Outline;
 use super::plan::{Plan, Tuning};
-use crate::{BuildError, Edge, Moves, Routine, RoutineId, State, StateId, Symbol, fx_hash};
+use crate::{BuildError, ByteSet, Edge, Moves, Routine, RoutineId, State, StateId, Symbol, fx_hash};
 
 #[derive(Debug)]
 pub(crate) struct Determinizer {
@@ -48,16 +48,16 @@ impl Determinizer {
         let routines = plan.routines.iter().map(|expr| Routine {
             name: grammar.rule(outline.owner[expr.index()]).name.as_str().into(),
             first: facts.first[expr.index()],
-            follow: follow[expr.index()],
+            follow: rounded_up(follow[expr.index()], facts.first[expr.index()]),
             start: OnceLock::new(),
             prediction: OnceLock::new(),
         });
         let routines: Vec<_> = routines.collect();
         let determinizer = Self {
             nfa: Nfa::new(grammar, facts, plan),
-            leaves: Vec::new(),
-            spans: Vec::new(),
-            index: HashTable::new(),
+            leaves: Vec::with_capacity(USUAL_NODES),
+            spans: Vec::with_capacity(USUAL_NODES / 2),
+            index: HashTable::with_capacity(USUAL_NODES / 2),
             state_of_node: Vec::new(),
             sizes: vec![0; routines.len()],
             spare_states: tuning.spare_states,
@@ -153,6 +153,18 @@ impl Determinizer {
         index.insert_unique(hash, state, |state| fx_hash(&leaves[spans[state.index()].clone()]));
         Some(state)
     }
+}
+
+/// The follow set to give a routine. Blanks and numbers are alike in many grammars but for what follows them, and few
+/// tokens run on past them. So their sets are widened to a common one, which lets grammars share their masks.
+fn rounded_up(mut follow: ByteSet, first: ByteSet) -> ByteSet {
+    let [mut blanks_and_numbers, mut visible] = [ByteSet::default(); 2];
+    [b'\t'..=b' ', b'-'..=b'-', b'0'..=b'9'].into_iter().for_each(|bytes| blanks_and_numbers.insert_range(bytes));
+    visible.insert_range(b'!'..=b'~');
+    if blanks_and_numbers.includes(&first) {
+        follow |= visible & !first;
+    }
+    follow
 }
 
 /// Adds `edge`, or widens the last edge if it continues that one's range of bytes.

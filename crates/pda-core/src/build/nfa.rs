@@ -19,6 +19,8 @@ use crate::{CountSet, Counter, RoutineId, Symbol};
 /// Jumps copy the callee. Past this many nodes for each expression, tail calls of other routines stay calls.
 const NODES_PER_EXPR: usize = 200;
 const MAX_LOOK_INSIDE: usize = 4;
+/// Room for a small grammar, whose compile would otherwise spend a good part of its time growing tables.
+pub(super) const USUAL_NODES: usize = 896;
 
 id_type! {
     /// A node of an [`Nfa`].
@@ -85,7 +87,7 @@ impl Nfa {
             plan,
             utf8: Utf8Nodes::default(),
             nodes,
-            index: FxHashMap::default(),
+            index: FxHashMap::with_capacity_and_hasher(USUAL_NODES, Default::default()),
             sizes,
             search: 0,
             todo: Vec::new(),
