@@ -22,6 +22,13 @@ impl Runner {
         self.stacks.len()
     }
 
+    /// Whether the empty stack is among those that `stack` stands for.
+    pub fn can_be_empty(&self, stack: StackId) -> bool {
+        let mut found = false;
+        self.stacks.for_each_top(stack, |_, frame| found |= frame.is_none());
+        found
+    }
+
     /// Reads as many of `bytes` as a lone configuration can without a choice, a call or a return. Returns the rest, or
     /// `None` at a byte that does not fit.
     #[inline]

@@ -12,6 +12,7 @@ use super::dfa::{Condition, Dfa, SetId};
 use super::findings::Findings;
 use super::{Item, Pending, Walked};
 use crate::compiled::Context;
+use crate::summary::BROKEN;
 use crate::trie::Trie;
 
 /// What a descent uses, and keeps for the next.
@@ -198,7 +199,10 @@ impl<'a> Descent<'a> {
     fn try_striding(&mut self, node: usize, mut set: SetId) -> bool {
         let (trie, here) = (self.trie, &self.trie.nodes[node]);
         let (chars, most_chars) = trie.chars[node];
-        if !self.dfa.set(set).live.contains(b'a') || usize::from(most_chars - chars) > MAX_STRIDES {
+        if here.below & BROKEN != 0
+            || !self.dfa.set(set).live.contains(b'a')
+            || usize::from(most_chars - chars) > MAX_STRIDES
+        {
             return false;
         }
         let mut conditions = [self.dfa.set(set).alive; MAX_STRIDES + 1];

@@ -9,7 +9,7 @@ use fxhash::{FxBuildHasher, FxHashMap};
 use gbnf_frontend::id_type;
 use hashbrown::HashTable;
 use indexmap::IndexSet;
-use pda_core::{Automaton, ByteSet, Config, CountSet, Runner, StackId, StateId, Symbol, all_counts, fx_hash};
+use pda_core::{Automaton, ByteSet, Config, CountSet, Runner, StateId, Symbol, all_counts, fx_hash};
 
 use crate::TokenId;
 use crate::summary::{Kinds, Rest, kinds_within};
@@ -63,7 +63,7 @@ pub(super) struct Set {
     loops: Option<Kinds>,
     stride: Option<(SetId, Kinds)>,
     is_counted: bool,
-    /// Closed under returns, and without the configurations that can only return.
+    /// Closed under returns, and without the configurations that can only return to another.
     configs: Range<usize>,
     first_run: usize,
     run_of: [u8; 256],
@@ -247,7 +247,9 @@ impl Dfa {
     fn intern(&mut self, automaton: &Automaton, kernel: &[Config], is_counted: bool) -> SetId {
         let mut configs = std::mem::take(&mut self.scratch[1]);
         let can_end = self.runner.close(automaton, kernel, None, &mut configs);
-        configs.retain(|config| config.stack == StackId::BOTTOM || !automaton.moves(config.state).edges().is_empty());
+        configs.retain(|config| {
+            !automaton.moves(config.state).edges().is_empty() || self.runner.can_be_empty(config.stack)
+        });
         let hash = fx_hash(&configs[..]);
         let known = self.index.find(hash, |&id| self.configs[self.set(id).configs.clone()] == configs).copied();
         let id = known.unwrap_or_else(|| {

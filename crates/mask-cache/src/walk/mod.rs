@@ -50,7 +50,7 @@ pub(crate) struct Walker {
     remembered: FxHashMap<StateId, Arc<Walked>>,
     slots: FxHashMap<StateId, Slot>,
     /// The last result of `walk_beside`, with its twin and the ranks that it only took out.
-    last_beside: Option<((StateId, RangeSet<u32>), Arc<Walked>)>,
+    last_beside: Option<(StateId, RangeSet<u32>, Arc<Walked>)>,
 }
 
 impl Walker {
@@ -102,10 +102,9 @@ impl Walker {
             return Arc::new(descent.finish(Some((&base, &replaced))));
         }
         // The prefixes of keys mostly lack the same few tokens, so they can share one result.
-        let case = (twin, replaced);
-        let known = self.last_beside.take().filter(|last| last.0 == case).map(|last| last.1);
-        let walked = known.unwrap_or_else(|| Arc::new(descent.finish(Some((&base, &case.1)))));
-        Arc::clone(&self.last_beside.insert((case, walked)).1)
+        let known = self.last_beside.take().filter(|last| (last.0, &last.1) == (twin, &replaced)).map(|last| last.2);
+        let walked = known.unwrap_or_else(|| Arc::new(descent.finish(Some((&base, &replaced)))));
+        Arc::clone(&self.last_beside.insert((twin, replaced, walked)).2)
     }
 
     fn remembered_root(&mut self, context: &Context, state: StateId) -> Arc<Walked> {

@@ -60,22 +60,25 @@ fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: u
         [("precomputed", &precomputed), ("lazy", &lazy), ("reloaded", &reload(&precomputed)), ("partial", &partial)];
     let mut matchers = modes.map(|(mode, compiled)| (mode, Matcher::new(compiled, Some(&stop_ids)).unwrap()));
 
+    let spell = |token: &TokenId| vocabulary.token_bytes(*token).unwrap_or_default().escape_ascii().to_string();
     let (mut references, mut path) = (vec![reference], Vec::new());
     for step in 0..steps {
         let mut reference = references.last().unwrap().clone();
         let expected = allowed(vocabulary, |mask| reference.fill_bitmask(mask));
         for (mode, matcher) in &mut matchers {
             let context = || {
-                let path: Vec<_> = path
-                    .iter()
-                    .map(|&token| vocabulary.token_bytes(token).unwrap().escape_ascii().to_string())
-                    .collect();
+                let path: Vec<_> = path.iter().map(spell).collect();
                 format!(
                     "{label}, {mode}, {tuning:?}, after {path:?}:\n{}",
                     gbnf_frontend::to_gbnf(&grammar).unwrap_or_default()
                 )
             };
-            assert_eq!(allowed(vocabulary, |mask| matcher.fill_bitmask(mask)), expected, "{}", context());
+            let found = allowed(vocabulary, |mask| matcher.fill_bitmask(mask));
+            let wrong = found
+                .iter()
+                .chain(&expected)
+                .find(|token| found.binary_search(token).is_ok() != expected.binary_search(token).is_ok());
+            assert_eq!(wrong.map(|token| (spell(token), found.contains(token))), None, "{}", context());
             assert_eq!(matcher.is_accepting(), reference.is_accepting(), "{}", context());
             let probes = (0..8).map(|_| rng.random_range(0..vocabulary.size() as u32 + 2));
             for token in probes.chain(stop_ids.iter().copied()) {
@@ -104,7 +107,7 @@ fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: u
             }
         }
     }
-    assert_eq!(lazy.to_bytes(b""), precomputed.to_bytes(b""), "{label}");
+    assert!(lazy.to_bytes(b"") == precomputed.to_bytes(b""), "{label}: the blobs differ");
 }
 
 fn check_random(seeds: std::ops::Range<u64>, alphabet: &[char], with_tokens: bool, vocabulary_size: usize) {
@@ -134,6 +137,22 @@ fn random_grammars_with_token_terminals() {
 #[test]
 fn random_grammars_with_dense_masks() {
     check_random(300_000..300_100, MIXED, true, 900);
+}
+
+/// Grammars share walks through their vocabulary, so here many use the same one.
+#[test]
+fn random_grammars_on_one_vocabulary() {
+    let vocabulary = random::vocabulary(&mut SmallRng::seed_from_u64(0), MIXED, 500);
+    for seed in 400_000..400_300 {
+        let rng = &mut SmallRng::seed_from_u64(seed);
+        check(
+            Grammars { rng, alphabet: MIXED, with_tokens: false }.grammar(),
+            &vocabulary,
+            rng,
+            16,
+            &format!("seed {seed}"),
+        );
+    }
 }
 
 fn check_written(text: &str, alphabet: &str, steps: usize) {
@@ -168,6 +187,17 @@ fn recursion_and_ambiguity() {
     check_written("root ::= e root \"a\" | b \n b ::= root \"b\" | \"c\" \n e ::= \"\" | \"e\"", "abce", 40);
     check_written(r#"root ::= "a" root "b"? | "c""#, "aabbc", 60);
     check_written(r#"root ::= root root | "(" root ")" | """#, "()", 40);
+}
+
+#[test]
+fn states_that_are_built_from_others() {
+    let keys = r#"root ::= "'" key "':" key "'"
+        key ::= [^a'] rest | "a" ([^b'] rest | "b" [^'] rest)?
+        rest ::= [^']*"#;
+    check_written(keys, "aabé語'':", 60);
+    check_written(r#"root ::= [^<]* ("<" [^/] [^<]*)* "</a" | [a-z] [a-z0-9]* "<""#, "<</aé1", 60);
+    check_written("root ::= (w n w \",\")+ w\n w ::= [ \\t]{0,50} \"\\n\"?\n n ::= [0-9]{1,12}", "  \t\n12,", 60);
+    check_written(r#"root ::= ("'" [^']{0,40} "'" | [a-z]{3} [a-zé語]{2,9} ",")+"#, "aabé語😀',", 80);
 }
 
 #[test]

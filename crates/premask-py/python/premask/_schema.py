@@ -11,9 +11,12 @@ def schema_text(schema: Any) -> str:
     if isinstance(schema, bytes | bytearray):
         return schema.decode()
     describe = getattr(schema, "model_json_schema", None) or getattr(schema, "json_schema", None)
-    data = describe() if describe else schema
+    if describe:
+        from premask._pydantic import StrictSchemas
+
+        schema = describe(schema_generator=StrictSchemas)
     try:
-        return json.dumps(data, allow_nan=False)
+        return json.dumps(schema, allow_nan=False)
     except RecursionError:
         raise LimitError("the schema is nested too deeply") from None
     except (TypeError, ValueError) as error:
