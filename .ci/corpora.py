@@ -43,7 +43,7 @@ def race(shared: Path, floor: Floor) -> list[str]:
 def verify(vocabulary: Path, builtin: str) -> list[str]:
     """Any difference from the reference machine."""
     command = ["premask", "verify", f"builtin:{builtin}", "--tokenizer", str(vocabulary), "--steps", "50"]
-    done = subprocess.run([sys.executable, "-m", *command], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-m", *command], capture_output=True, text=True, check=False)
     return [f"{builtin} on {vocabulary.name}: {done.stdout}{done.stderr}"] if done.returncode else []
 
 

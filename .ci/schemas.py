@@ -79,7 +79,7 @@ class Walker:
 
     def walk(self, matcher: premask.Matcher, rng: random.Random) -> bytes | None:
         """One whole output, or `None` if the walk did not come to an end."""
-        row, output = self.bitmask[0], []
+        row, output = self.bitmask[0], bytearray()
         for step in range(MAX_STEPS):
             matcher.fill_bitmask(self.bitmask)
             closers = [token for token in [self.stop, *self.closers] if int(row[token >> 5]) >> (token & 31) & 1]
@@ -92,8 +92,8 @@ class Walker:
                 token = 32 * word + rng.choice([bit for bit in range(32) if int(row[word]) >> bit & 1])
             assert matcher.accept_token(token), "the mask allowed a token that was then refused"
             if token == self.stop:
-                return b"".join(output)
-            output.append(self.tokens[token])
+                return bytes(output)
+            output += self.tokens[token]
         return None
 
 
@@ -116,7 +116,7 @@ def check(case: Any, vocab: premask.Vocabulary, walker: Walker, walks: int) -> I
     text, rng = json.dumps(case["source"]), random.Random(case["id"])
     try:
         grammars = [premask.Grammar.from_json_schema(text, **options) for options in [{}, WIDEST]]
-    except premask.GrammarError:
+    except (premask.GrammarError, premask.LimitError):
         yield "refused", ""
         return
     default, widest = (premask.compile(grammar, vocab) for grammar in grammars)

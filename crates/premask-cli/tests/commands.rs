@@ -116,6 +116,26 @@ fn element_arrays_read_back() {
 }
 
 #[test]
+fn schemas_take_their_options_as_flags() {
+    let schema = r#"{"properties": {"a": {"$ref": "urn:a"}, "b": {"uniqueItems": true}}}"#;
+    let folder = Folder::with(&[
+        ("s.json", schema),
+        ("a.json", r#"{"const": 1}"#),
+        ("tool.json", r#"{"name": "f", "schema": {}}"#),
+    ]);
+    folder.says(2, "mask s.json", "s.json#/properties/a/$ref");
+    folder.says(2, "mask s.json --document urn:a=a.json", "s.json#/properties/b/uniqueItems");
+    folder.says(
+        0,
+        "compile s.json --document urn:a=a.json --lenient --key-order b --whitespace compact -o s.pmask",
+        "",
+    );
+    folder.says(0, r#"check s.pmask --text {"b":[],"a":1}"#, "matches");
+    folder.says(1, r#"check s.pmask --text {"a":2}"#, "column 6");
+    folder.says(2, "mask tool.json", "not a JSON Schema");
+}
+
+#[test]
 fn names_stay_text_in_the_plot() {
     let folder = Folder::with(&[("a&b.gbnf", ANSWER)]);
     let rows = folder.json("bench a&b.gbnf --steps 50 --reference-steps 3 --plot plot.svg");

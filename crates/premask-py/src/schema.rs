@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use premask::{KeyOrder, SchemaOptions};
+use premask::{Documents, KeyOrder, SchemaOptions};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
@@ -55,7 +55,7 @@ impl SchemaArguments {
     pub fn build(
         &self,
         py: Python,
-        front_end: impl FnOnce(&dyn Fn(&str) -> Option<String>) -> premask::Result<premask::Grammar> + Send,
+        front_end: impl FnOnce(Documents) -> premask::Result<premask::Grammar> + Send,
     ) -> PyResult<Grammar> {
         let failure = OnceLock::new();
         let built = py.detach(|| front_end(&|uri| self.document(uri).map_err(|error| failure.set(error)).ok()?));

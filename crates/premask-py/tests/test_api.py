@@ -113,7 +113,6 @@ def test_ctrl_c_stops_a_compile():
 
 
 def test_the_command():
-    done = subprocess.run(
-        [sys.executable, "-m", "premask", "check", "builtin:json", "--text", "[1,]"], capture_output=True
-    )
+    command = [sys.executable, "-m", "premask", "check", "builtin:json", "--text", "[1,]"]
+    done = subprocess.run(command, capture_output=True, check=False)
     assert done.returncode == 1 and b"column 4" in done.stdout

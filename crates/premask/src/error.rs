@@ -107,6 +107,8 @@ pub enum Cause {
     Json { what: &'static str, error: serde_json::Error },
     #[error("the file must be saved as UTF-8: {0}")]
     NotUtf8(std::str::Utf8Error),
+    #[error("the regex {0}")]
+    UnclearRegex(&'static str),
     #[error("there is no built-in grammar `{0}`")]
     NoSuchBuiltin(String),
     #[error("{0} grammars are not supported")]

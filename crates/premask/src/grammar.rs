@@ -28,7 +28,7 @@ pub enum Kind {
     Gbnf,
     /// A JSON Schema.
     Schema,
-    /// A regex. A line end after it is not a part of it.
+    /// A regex. Line ends and blank lines after it are not a part of it.
     Regex,
     /// llama.cpp's element arrays as JSON: `{"root": 0, "rules": [[[type, value], ...], ...]}`.
     Elements,
@@ -53,6 +53,19 @@ fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
+/// The regex in the text of a file, without the blank lines after it.
+fn regex_in(text: &str) -> Result<String, Cause> {
+    let mut lines: Vec<_> = text.lines().collect();
+    while lines.pop_if(|line| line.trim().is_empty()).is_some() {}
+    match lines.last() {
+        None => Err(Cause::UnclearRegex("is empty; write `(?:)` to match the empty text")),
+        Some(last) if last.ends_with([' ', '\t']) => {
+            Err(Cause::UnclearRegex("ends in a blank; remove it, or write it as `[ ]`"))
+        }
+        Some(_) => Ok(lines.join("\n")),
+    }
+}
+
 /// How to read a grammar's text. Each field applies only to the kinds that it is about.
 #[derive(Clone, Default)]
 pub struct ReadOptions<'a> {
@@ -62,9 +75,12 @@ pub struct ReadOptions<'a> {
     pub root: Option<String>,
     /// The options of a JSON Schema.
     pub schema: SchemaOptions,
-    /// Gives the JSON text of each other document that a schema's `$ref` names, by its URI.
-    pub documents: Option<&'a dyn Fn(&str) -> Option<String>>,
+    /// The other documents that a schema's `$ref` may name.
+    pub documents: Option<Documents<'a>>,
 }
+
+/// Gives the JSON text of a document, by its URI.
+pub type Documents<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 #[derive(Deserialize)]
 struct ElementsDocument {
@@ -132,7 +148,7 @@ impl Grammar {
         match options.kind.unwrap_or(Kind::Gbnf) {
             Kind::Gbnf => Self::from_gbnf(text, options.root.as_deref().unwrap_or("root")),
             Kind::Schema => Self::from_json_schema_with_documents(text, &options.schema, |uri| options.documents?(uri)),
-            Kind::Regex => Self::from_regex(&text.trim_end_matches(['\r', '\n']).replace("\r\n", "\n")),
+            Kind::Regex => Self::from_regex(&regex_in(text).map_err(|cause| GrammarError::locate(cause, None))?),
             Kind::Elements => match serde_json::from_str(text) {
                 Ok(ElementsDocument { rules, root }) => Self::from_elements(rules, root),
                 Err(error) => {

@@ -40,7 +40,7 @@ pub use error::{Cause, Error, ErrorKind, GrammarError, Result};
 pub use expected::{Expected, OpenRule};
 pub use file::write_atomically;
 pub use gbnf_frontend::{Element, Place};
-pub use grammar::{Grammar, Kind, ReadOptions};
+pub use grammar::{Documents, Grammar, Kind, ReadOptions};
 pub use mask_cache::{
     BlobError, CompileOptions, Limits, Logit, MatchError, Progress, RoutineCost, TokenId, VocabularyError,
     allowed_tokens, apply_bitmask,

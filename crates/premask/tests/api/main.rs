@@ -4,6 +4,7 @@ mod blobs;
 mod builtins;
 mod gbnf;
 mod matcher;
+mod schemas;
 mod tokens;
 
 use premask::{CompileOptions, CompiledGrammar, Grammar, Matcher, ReferenceMatcher, TokenId, Vocabulary};

@@ -119,6 +119,21 @@ fn too_many_readings_are_an_error_that_changes_nothing() {
 }
 
 #[test]
+fn a_usual_step_allocates_nothing() {
+    let mut matcher = compile(&Grammar::builtin("json").unwrap(), &vocabulary(&[])).matcher();
+    let mut write = |text: &str| {
+        for token in text.bytes().map(TokenId::from) {
+            assert_eq!(
+                (matcher.fill_bitmask(&mut [0; 9]), matcher.allows(token), matcher.accept_token(token)),
+                (Ok(()), Ok(true), Ok(true))
+            );
+        }
+    };
+    write(r#"[{"a": [1, "b"]}, "#);
+    assert_eq!(allocation_counter::measure(|| write(r#"{"key": [2.5, "é", null]}]"#)).count_total, 0);
+}
+
+#[test]
 fn a_compile_can_be_cancelled() {
     let compiled =
         premask::compile_with_progress(&gbnf("root ::= .*"), &vocabulary(&[]), &CompileOptions::default(), |_| {
