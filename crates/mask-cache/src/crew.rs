@@ -14,10 +14,11 @@ use crate::walk::{Walked, Walker};
 /// Threads cost more than a small grammar does, so they start only after this long.
 const TIME_BEFORE_THREADS: Duration = Duration::from_millis(3);
 const DEFAULT_MAX_THREADS: usize = 8;
-/// Long enough to hide the waking of threads, and short enough for prompt progress and for results to stay in cache.
-const TIME_PER_BATCH: Duration = Duration::from_millis(3);
+/// Threads wait for each other at the end of a batch, so batches grow with the compile, as far as prompt progress allows.
+const MIN_BATCH_TIME: Duration = Duration::from_millis(3);
+const MAX_BATCH_TIME: Duration = Duration::from_millis(60);
 const SOLO_BATCH_SIZE: usize = 4;
-const TASKS_PER_THREAD: usize = 8;
+const TASKS_PER_THREAD: usize = 16;
 
 pub(crate) enum Found {
     /// A matcher has made the entry already.
@@ -29,8 +30,8 @@ pub(crate) struct Crew<'a> {
     context: &'a Context,
     tables: &'a Tables,
     threads: Option<usize>,
-    /// When to start the pool, until that is done.
-    hire_at: Option<Instant>,
+    began: Instant,
+    has_hired: bool,
     /// A pool of our own ends with the compile, so a process can fork afterwards.
     pool: Option<rayon::ThreadPool>,
     /// One for each thread.
@@ -41,15 +42,23 @@ pub(crate) struct Crew<'a> {
 
 impl<'a> Crew<'a> {
     pub fn new(context: &'a Context, tables: &'a Tables, threads: Option<usize>) -> Self {
-        let (hire_at, walkers) =
-            (Some(Instant::now() + TIME_BEFORE_THREADS), vec![Mutex::new(Walker::new(&context.automaton))]);
-        Self { context, tables, threads, hire_at, pool: None, walkers, batch_size: SOLO_BATCH_SIZE }
+        let walkers = vec![Mutex::new(Walker::new(&context.automaton))];
+        Self {
+            context,
+            tables,
+            threads,
+            began: Instant::now(),
+            has_hired: false,
+            pool: None,
+            walkers,
+            batch_size: SOLO_BATCH_SIZE,
+        }
     }
 
     /// Walks `batch`, and runs `meanwhile` on the calling thread.
     pub fn walk_while(&mut self, batch: &[Key], meanwhile: impl FnOnce()) -> Vec<(Key, Found)> {
         let start = Instant::now();
-        if self.hire_at.take_if(|time| start > *time).is_some() {
+        if !self.has_hired && start > self.began + TIME_BEFORE_THREADS {
             self.hire();
         }
         let Some(pool) = &self.pool else {
@@ -64,8 +73,9 @@ impl<'a> Crew<'a> {
             });
             meanwhile();
         });
-        let fitting = (batch.len() as f64 * TIME_PER_BATCH.div_duration_f64(start.elapsed())) as usize;
-        self.batch_size = fitting.min(2 * self.batch_size).max(4 * task_count);
+        let wanted = (self.began.elapsed() / 3).clamp(MIN_BATCH_TIME, MAX_BATCH_TIME);
+        let fitting = (batch.len() as f64 * wanted.div_duration_f64(start.elapsed())) as usize;
+        self.batch_size = fitting.min(2 * self.batch_size).max(2 * task_count);
         found
     }
 
@@ -76,6 +86,7 @@ impl<'a> Crew<'a> {
     }
 
     fn hire(&mut self) {
+        self.has_hired = true;
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.threads.unwrap_or_else(|| cores().min(DEFAULT_MAX_THREADS));
         // If the system gives no threads, the calling one does the work.

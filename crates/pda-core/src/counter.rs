@@ -36,7 +36,9 @@ impl Counter {
     /// Whether a counter that was read from a blob is one that `new` could have made.
     pub(crate) fn is_sound(&self) -> bool {
         let viable: CountSet = self.viable.ranges().iter().cloned().collect();
-        !viable.is_empty() && viable.intersection(&all_counts()) == self.viable && self.max.unwrap_or(self.min) < NEVER
+        !viable.is_empty()
+            && viable.intersection(&all_counts()) == self.viable
+            && self.max.unwrap_or(0).max(self.min) < NEVER
     }
 
     /// The count on entering this state, if the routine can still finish with it.
@@ -49,6 +51,19 @@ impl Counter {
         // With no upper bound, all counts from the minimum on are alike.
         let count = if self.max.is_none() { count.min(self.min) } else { count };
         self.viable.contains(count).then_some(count)
+    }
+
+    /// See [`Automaton::describe`](crate::Automaton::describe).
+    pub(crate) fn describe(&self, horizon: u64, out: &mut Vec<u64>) {
+        match (self.viable.ranges(), self.max) {
+            ([only], Some(max)) if only.end > self.min + horizon + 1 => {
+                out.extend([0, self.min, only.start, (max + 1).wrapping_sub(only.end)])
+            }
+            (ranges, max) => {
+                out.extend([ranges.len() as u64, self.min, max.unwrap_or(NEVER)]);
+                out.extend(ranges.iter().flat_map(|range| [range.start, range.end]));
+            }
+        }
     }
 
     /// The counts with which the routine may end.

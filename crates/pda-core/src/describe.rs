@@ -7,7 +7,16 @@ use crate::{Automaton, StateId, Symbol};
 impl Automaton {
     /// Appends a description of all that `start` can reach. States with equal descriptions behave alike until their
     /// routines end. Returns those states in the order of the description, or `None` if there are `max_states` or more.
-    pub fn describe(&self, start: StateId, max_states: usize, out: &mut Vec<u64>) -> Option<Vec<StateId>> {
+    ///
+    /// Upper bounds that are more than `horizon` items above their lower bounds are left out. For that many items, such
+    /// states behave alike at counts up to the lower bound, and at counts equally far below their upper bounds.
+    pub fn describe(
+        &self,
+        start: StateId,
+        max_states: usize,
+        horizon: u64,
+        out: &mut Vec<u64>,
+    ) -> Option<Vec<StateId>> {
         let (mut order, mut numbers) =
             (Vec::with_capacity(32), FxHashMap::with_capacity_and_hasher(32, Default::default()));
         let mut number = |state: StateId, order: &mut Vec<StateId>| {
@@ -21,10 +30,7 @@ impl Automaton {
             let Some(&id) = order.get(index) else { return Some(order) };
             let (state, edges) = (self.state(id), self.moves(id).edges());
             out.push((edges.len() as u64) << 2 | u64::from(state.counter.is_some()) << 1 | u64::from(state.accepting));
-            if let Some(counter) = &state.counter {
-                out.extend([counter.min, counter.max.unwrap_or(u64::MAX), counter.viable.ranges().len() as u64]);
-                out.extend(counter.viable.ranges().iter().flat_map(|range| [range.start, range.end]));
-            }
+            state.counter.iter().for_each(|counter| counter.describe(horizon, out));
             for edge in edges {
                 let symbols = match edge.first.as_call() {
                     Some(callee) => u64::from(Symbol::FIRST_CALL) << 32 | number(self.start(callee), &mut order),

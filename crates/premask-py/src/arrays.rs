@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use numpy::npyffi::{NPY_ARRAY_ALIGNED, NPY_ARRAY_WRITEABLE};
 use numpy::{Element, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
@@ -76,6 +77,19 @@ impl<'py, T> Matrix<'py, T> {
         }
     }
 
+    /// The addresses from the lowest row's start to the highest row's end.
+    fn span(&self) -> Range<usize> {
+        let [first, last] = [0, self.rows.saturating_sub(1)].map(|row| self.row_start(row).addr());
+        first.min(last)..first.max(last) + self.columns * size_of::<T>()
+    }
+
+    #[inline]
+    fn row_start(&self, index: usize) -> *mut T {
+        // SAFETY: `array` is a live NumPy array, so its header can be read.
+        let data = unsafe { (*self.array.as_array_ptr()).fields.data };
+        data.wrapping_offset(index as isize * self.row_stride).cast()
+    }
+
     /// The first `count` rows.
     pub fn rows(&mut self, count: usize) -> PyResult<impl Iterator<Item = &mut [T]>> {
         if count > self.rows {
@@ -93,10 +107,7 @@ impl<'py, T> Matrix<'py, T> {
     unsafe fn slice<'a>(&self, index: usize) -> &'a mut [T] {
         // SAFETY: `of_elements` found the row aligned, writable, contiguous and apart from the others. As with any
         // NumPy operation, Python code must not use the row from another thread meanwhile.
-        unsafe {
-            let start = (*self.array.as_array_ptr()).fields.data.wrapping_offset(index as isize * self.row_stride);
-            std::slice::from_raw_parts_mut(start.cast(), self.columns)
-        }
+        unsafe { std::slice::from_raw_parts_mut(self.row_start(index), self.columns) }
     }
 }
 
@@ -104,14 +115,18 @@ impl<'py, T> Matrix<'py, T> {
 #[pyfunction]
 #[pyo3(signature = (logits, bitmask, blocked_bits = 0))]
 pub fn mask_logits(logits: Bound<PyUntypedArray>, bitmask: &Bound<PyAny>, blocked_bits: u16) -> PyResult<()> {
-    let bitmask = Bitmask::new(bitmask)?;
-    let applied = mask_as(&logits, &bitmask, f32::NEG_INFINITY).or_else(|| mask_as(&logits, &bitmask, blocked_bits));
-    let applied = applied.or_else(|| mask_as(&logits, &bitmask, f64::NEG_INFINITY));
+    let bitmask = &mut Bitmask::new(bitmask)?;
+    let applied = mask_as(&logits, bitmask, f32::NEG_INFINITY).or_else(|| mask_as(&logits, bitmask, blocked_bits));
+    let applied = applied.or_else(|| mask_as(&logits, bitmask, f64::NEG_INFINITY));
     applied.unwrap_or_else(|| Err(Error::new_err(format!("logits of type {} cannot be masked", logits.dtype()))))
 }
 
 /// `None` if the logits are not of type `T`.
-fn mask_as<T: Logit + Element>(logits: &Bound<PyUntypedArray>, bitmask: &Bitmask, blocked: T) -> Option<PyResult<()>> {
+fn mask_as<T: Logit + Element>(
+    logits: &Bound<PyUntypedArray>,
+    bitmask: &mut Bitmask,
+    blocked: T,
+) -> Option<PyResult<()>> {
     let py = logits.py();
     logits.dtype().is_equiv_to(&T::get_dtype(py)).then(|| {
         let mut logits = Matrix::<T>::of_elements(logits.clone(), "logits")?;
@@ -121,11 +136,18 @@ fn mask_as<T: Logit + Element>(logits: &Bound<PyUntypedArray>, bitmask: &Bitmask
                 logits.rows, bitmask.rows
             )));
         }
-        // The masks are copied, so that no slice of them can overlap the logits.
-        // SAFETY: each row exists, and its slice ends before the next is made.
-        let masks: Vec<_> = (0..bitmask.rows).map(|row| unsafe { bitmask.slice(row) }.to_vec()).collect();
-        let rows: Vec<_> = logits.rows(masks.len())?.collect();
-        py.detach(|| rows.into_iter().zip(&masks).for_each(|(row, mask)| premask::apply_bitmask(row, mask, blocked)));
+        let ([ours, theirs], count) = ([logits.span(), bitmask.span()], logits.rows);
+        if ours.start < theirs.end && theirs.start < ours.end {
+            return Err(Error::new_err("the logits and the bitmask must not share memory"));
+        }
+        let rows: Vec<_> = logits.rows(count)?.zip(bitmask.rows(count)?).collect();
+        let apply = || rows.into_iter().for_each(|(row, mask)| premask::apply_bitmask(row, mask, blocked));
+        // One row takes less time than handing the GIL over and back can.
+        if count > 1 {
+            py.detach(apply)
+        } else {
+            apply()
+        }
         Ok(())
     })
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use premask::{CompileOptions, Progress};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use crate::errors::{natural, raise};
 use crate::grammar::Grammar;
@@ -93,7 +94,7 @@ impl CompiledGrammar {
         Vocabulary(self.0.vocabulary())
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Vec<u8>, Vocabulary))> {
-        Ok((py.get_type::<Self>().getattr("from_bytes")?, (self.to_bytes(py)?, self.vocab())))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        (py.get_type::<Self>().getattr("from_bytes")?, (self.to_bytes(py)?, self.vocab())).into_pyobject(py)
     }
 }

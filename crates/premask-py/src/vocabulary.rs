@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use premask::TokenId;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{IntoPyDict, PyBytes, PyDict};
+use pyo3::types::{IntoPyDict, PyBytes, PyTuple};
 
 use crate::errors::{Error, natural, raise};
 
@@ -68,9 +68,9 @@ impl Vocabulary {
         format!("<premask.Vocabulary of {} ids>", self.size())
     }
 
-    fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> PyResult<((Vec<Bound<'py, PyBytes>>,), Bound<'py, PyDict>)> {
+    fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let tokens = (0..).map_while(|id| self.0.token_bytes(id)).map(|bytes| PyBytes::new(py, bytes));
         let ids = [("eos_token_ids", self.eos_token_ids()), ("special_token_ids", self.special_token_ids())];
-        Ok(((tokens.collect(),), ids.into_py_dict(py)?))
+        ((tokens.collect::<Vec<_>>(),), ids.into_py_dict(py)?).into_pyobject(py)
     }
 }

@@ -13,7 +13,7 @@ use crate::compiled::Context;
 use crate::{TokenId, bits};
 
 /// The result of one walk.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Walked {
     /// The tokens allowed, and the tokens left pending.
     pub outcomes: SmallVec<[(Tokens, Pending); 1]>,

@@ -91,7 +91,11 @@ impl Walker {
             Some(twin) => self.walk_beside(context, state, twin),
             None => Arc::new(self.walk_root(context, state)),
         };
-        if let Some(slot) = slot { shared.get_or_walk(&slot, walk) } else { walk() }
+        if let Some(slot) = slot {
+            shared.get_or_walk(&slot, automaton.state(state).counter.as_deref(), walk)
+        } else {
+            walk()
+        }
     }
 
     fn walk_beside(&mut self, context: &Context, state: StateId, twin: StateId) -> Arc<Walked> {

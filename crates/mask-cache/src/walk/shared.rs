@@ -1,12 +1,13 @@
 //! Root entries that grammars share through their vocabulary: string bodies, numbers, formats, common patterns.
 //!
 //! A *part* is all of an automaton that one state can reach. Its key describes it without ids, so a hit is exactly what
-//! walking would give. The cache has two generations, and drops the older when the newer is full.
+//! walking would give, once it is moved to the upper bound of the count. The cache has two generations,
+//! and drops the older when the newer is full.
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use hashbrown::HashMap;
-use pda_core::StateId;
+use pda_core::{Counter, StateId};
 
 use super::Walked;
 use crate::compiled::Context;
@@ -26,8 +27,8 @@ struct Generations {
     newer_bytes: usize,
 }
 
-/// The root entry of each state of a part, once it is known.
-type Part = [OnceLock<Arc<Walked>>];
+/// The root entry of each state of a part once it is known, with the upper bound of the count that it was walked for.
+type Part = [OnceLock<(Arc<Walked>, Option<u64>)>];
 
 /// The place in the cache for the root entry of one state.
 #[derive(Clone, Debug)]
@@ -38,10 +39,12 @@ impl SharedWalks {
     pub(super) fn slots(&self, context: &Context, state: StateId) -> Vec<(StateId, Slot)> {
         let automaton = &context.automaton;
         let routine = automaton.state(state).routine;
+        let horizon = u64::from(context.vocabulary.trie().chars[0].1) + 1;
         let mut key = Vec::with_capacity(512);
         key.push(context.mask_words as u64);
         key.extend(automaton.routine(routine).follow.words());
-        let Some(states) = automaton.describe(state, MAX_STATES, &mut key).filter(|_| context.reserved.is_empty())
+        let Some(states) =
+            automaton.describe(state, MAX_STATES, horizon, &mut key).filter(|_| context.reserved.is_empty())
         else {
             return Vec::new();
         };
@@ -50,7 +53,7 @@ impl SharedWalks {
         let part = generations.newer.get(&key[..]).cloned().unwrap_or_else(|| {
             let part =
                 generations.older.remove(&key[..]).unwrap_or_else(|| states.iter().map(|_| OnceLock::new()).collect());
-            let walks = part.iter().filter_map(OnceLock::get).map(|walked| walked.bytes());
+            let walks = part.iter().filter_map(OnceLock::get).map(|known| known.0.bytes());
             generations.grow(size_of_val(&key[..]) + size_of_val(&*part) + walks.sum::<usize>());
             generations.newer.insert(key.into(), Arc::clone(&part));
             part
@@ -59,14 +62,28 @@ impl SharedWalks {
         own.map(|(index, state)| (state, Slot(Arc::clone(&part), index))).collect()
     }
 
-    pub(super) fn get_or_walk(&self, Slot(part, index): &Slot, walk: impl FnOnce() -> Arc<Walked>) -> Arc<Walked> {
-        part[*index].get().cloned().unwrap_or_else(|| {
-            let walked = walk();
-            if part[*index].set(Arc::clone(&walked)).is_ok() {
-                self.lock().grow(walked.bytes());
+    /// The root entry of the state that has this slot and this `counter`.
+    pub(super) fn get_or_walk(
+        &self,
+        Slot(part, index): &Slot,
+        counter: Option<&Counter>,
+        walk: impl FnOnce() -> Arc<Walked>,
+    ) -> Arc<Walked> {
+        match (part[*index].get(), counter) {
+            (Some((walked, Some(walked_max))), Some(&Counter { min, max: Some(max), .. })) if max != *walked_max => {
+                let mut moved = Walked::clone(walked);
+                moved.steps.iter_mut().filter(|step| step.0 > min).for_each(|step| step.0 = step.0 + max - walked_max);
+                Arc::new(moved)
             }
-            walked
-        })
+            (Some((walked, _)), _) => Arc::clone(walked),
+            (None, _) => {
+                let walked = walk();
+                if part[*index].set((Arc::clone(&walked), counter.and_then(|counter| counter.max))).is_ok() {
+                    self.lock().grow(walked.bytes());
+                }
+                walked
+            }
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, Generations> {

@@ -155,6 +155,19 @@ fn random_grammars_on_one_vocabulary() {
     }
 }
 
+/// These differ only in their upper bounds, so later ones take the walks of earlier ones.
+#[test]
+fn bounds_on_one_vocabulary() {
+    let rng = &mut SmallRng::seed_from_u64(0);
+    let vocabulary = random::vocabulary(rng, &['a', 'a', 'a', 'b', 'é', ','], 300);
+    for (min, max) in [0, 3].into_iter().flat_map(|min| [30, 9, 14, 12, 13, 11, 45, 20].map(|max| (min, max))) {
+        for item in ["[^,]", r#"("a" | "aa" | [bé] "a"?)"#] {
+            let text = format!(r#"root ::= ({item}{{{min},{max}}} ("," | "b,"))+"#);
+            check(gbnf_frontend::parse(&text, "root").unwrap(), &vocabulary, rng, 150, &text);
+        }
+    }
+}
+
 fn check_written(text: &str, alphabet: &str, steps: usize) {
     let alphabet: Vec<_> = alphabet.chars().collect();
     for seed in 0..6 {

@@ -44,11 +44,12 @@ def _as_array(logits: Any) -> tuple[NDArray[Any], int]:
     if torch is not None and isinstance(logits, torch.Tensor):
         if not logits.is_cpu:
             raise Error(f"the logits must be on the CPU, not on {logits.device}")
-        if logits.dtype == torch.bfloat16:
-            return logits.detach().view(torch.int16).numpy().view(np.uint16), BFLOAT16_NEGATIVE_INFINITY
-        logits = logits.detach().numpy()
+        logits = logits.detach() if logits.requires_grad else logits
+        if logits.dtype is torch.bfloat16:
+            return logits.view(torch.int16).numpy().view(np.uint16), BFLOAT16_NEGATIVE_INFINITY
+        logits = logits.numpy()
     if not isinstance(logits, np.ndarray) or logits.dtype.kind != "f":
         raise Error(f"the logits must be an array or a tensor of floats, not {getattr(logits, 'dtype', type(logits))}")
-    if logits.dtype == np.float16:
+    if logits.itemsize == 2 and logits.dtype.isnative:
         return logits.view(np.uint16), FLOAT16_NEGATIVE_INFINITY
     return logits, 0
