@@ -86,6 +86,17 @@ impl Dfa {
         dfa
     }
 
+    /// Forgets every set. It keeps the memory, since touching new pages costs more than the sets that fill them.
+    pub fn clear(&mut self, automaton: &Automaton) {
+        self.runner = Runner::default();
+        self.sets.clear();
+        self.index.clear();
+        self.configs.clear();
+        self.runs.clear();
+        self.differences.clear();
+        self.intern(automaton, &[], true);
+    }
+
     /// A measure of the memory in use.
     pub fn size(&self) -> usize {
         self.sets.len() + (self.configs.len() + self.runner.stack_count()) / 16

@@ -36,8 +36,8 @@ const MIN_WIDE_BYTES: usize = 26;
 const MIN_SHARED_BYTES: usize = 10;
 /// A state is a near twin of another if at most this many bytes are read by only one of them.
 const MAX_TWIN_DIFFERENCE: usize = 16;
-/// Past these sizes a walker forgets all and begins again.
-const MAX_DFA_SIZE: usize = 60_000;
+/// Past these sizes a walker forgets what it has learned.
+const MAX_DFA_SIZE: usize = 6_000;
 const MAX_REMEMBERED: usize = 1024;
 
 /// The caches and scratch space of one thread that walks.
@@ -65,8 +65,11 @@ impl Walker {
 
     /// Walks `pending` from `state`, or the whole vocabulary if there is none.
     pub fn walk(&mut self, context: &Context, pending: Option<&Pending>, state: StateId) -> Arc<Walked> {
-        if self.scratch.dfa.size() > MAX_DFA_SIZE || self.remembered.len() > MAX_REMEMBERED {
-            *self = Self::new(&context.automaton);
+        if self.scratch.dfa.size() > MAX_DFA_SIZE {
+            self.scratch.dfa.clear(&context.automaton);
+        }
+        if self.remembered.len() > MAX_REMEMBERED {
+            self.remembered.clear();
         }
         let Some(pending) = pending else { return self.root(context, state) };
         let mut descent = Descent::new(context, &mut self.scratch, state);
