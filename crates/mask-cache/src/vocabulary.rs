@@ -26,6 +26,8 @@ struct Tokens {
     /// Token `t` is `bytes[starts[t]..starts[t + 1]]`.
     bytes: Vec<u8>,
     starts: Vec<u32>,
+    /// A second copy of the short text tokens, which a step reads with one cache miss where `bytes` takes two.
+    short_texts: Vec<ShortText>,
     eos_ids: Vec<TokenId>,
     special_ids: Vec<TokenId>,
     text_ids: RangeSet<TokenId>,
@@ -34,6 +36,13 @@ struct Tokens {
     spellings: OnceLock<AhoCorasick>,
     trie: OnceLock<Trie>,
     shared_walks: SharedWalks,
+}
+
+#[derive(Clone, Copy, Default)]
+struct ShortText {
+    /// Zero if the token is longer, or is not text.
+    length: u8,
+    bytes: [u8; 15],
 }
 
 impl Vocabulary {
@@ -73,9 +82,18 @@ impl Vocabulary {
         check_ids("special", special_token_ids, size)?;
         let is_named = |&id: &TokenId| starts[id as usize] < starts[id as usize + 1];
         let special_ids = special.ranges().iter().cloned().flatten().filter(is_named).collect();
+        let mut short_texts = vec![ShortText::default(); size];
+        for id in text_ids.ranges().iter().cloned().flatten().map(|id| id as usize) {
+            let (text, short) = (&bytes[starts[id] as usize..starts[id + 1] as usize], &mut short_texts[id]);
+            if let Some(room) = short.bytes.get_mut(..text.len()) {
+                room.copy_from_slice(text);
+                short.length = text.len() as u8;
+            }
+        }
         Ok(Self(Arc::new(Tokens {
             bytes,
             starts,
+            short_texts,
             eos_ids: eos_token_ids.to_vec(),
             special_ids,
             text_ids,
@@ -119,7 +137,10 @@ impl Vocabulary {
     /// The bytes of a text token, or `None` for any other id.
     #[inline]
     pub fn text(&self, id: TokenId) -> Option<&[u8]> {
-        self.token_bytes(id).filter(|_| self.0.text_ids.contains(id))
+        match self.0.short_texts.get(id as usize)? {
+            ShortText { length: 0, .. } => self.token_bytes(id).filter(|_| self.0.text_ids.contains(id)),
+            ShortText { length, bytes } => bytes.get(..usize::from(*length)),
+        }
     }
 
     /// The text tokens, in rising order of id.
