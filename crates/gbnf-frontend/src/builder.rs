@@ -1,5 +1,6 @@
 //! Builds grammars. Equal expressions are stored once, and trivial ones are simplified as they are made.
 
+use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
 use crate::{CharSet, Count, Expr, ExprId, Grammar, Graph, Place, Rule, RuleId, TokenTerminal};
@@ -17,7 +18,7 @@ use crate::{CharSet, Count, Expr, ExprId, Grammar, Graph, Place, Rule, RuleId, T
 /// ```
 #[derive(Clone, Debug)]
 pub struct Builder {
-    exprs: IndexSet<Expr>,
+    exprs: IndexSet<Expr, DefaultHashBuilder>,
     rules: Vec<Rule>,
     places: Vec<(ExprId, Place)>,
     warnings: Vec<String>,
@@ -32,7 +33,9 @@ impl Default for Builder {
 impl Builder {
     /// A builder that holds only [`ExprId::EMPTY`] and [`ExprId::NOTHING`].
     pub fn new() -> Self {
-        let exprs = IndexSet::from([Expr::Sequence([].into()), Expr::Choice([].into())]);
+        const USUAL_EXPRS: usize = 224;
+        let mut exprs = IndexSet::with_capacity_and_hasher(USUAL_EXPRS, DefaultHashBuilder::default());
+        exprs.extend([Expr::Sequence([].into()), Expr::Choice([].into())]);
         Self { exprs, rules: Vec::new(), places: Vec::new(), warnings: Vec::new() }
     }
 

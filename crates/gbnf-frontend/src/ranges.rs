@@ -74,16 +74,23 @@ impl<T: Copy + Ord> From<Range<T>> for RangeSet<T> {
 
 impl<T: Copy + Ord> FromIterator<Range<T>> for RangeSet<T> {
     fn from_iter<I: IntoIterator<Item = Range<T>>>(ranges: I) -> Self {
-        let mut ranges: SmallVec<[Range<T>; 2]> = ranges.into_iter().filter(|range| !range.is_empty()).collect();
-        ranges.sort_by_key(|range| range.start);
-        ranges.dedup_by(|next, kept| {
+        // Ranges mostly come in order, and joining them as they come keeps small sets off the heap.
+        let mut joined = SmallVec::<[Range<T>; 2]>::new();
+        for range in ranges.into_iter().filter(|range| !range.is_empty()) {
+            match joined.last_mut() {
+                Some(last) if last.end == range.start => last.end = range.end,
+                _ => joined.push(range),
+            }
+        }
+        joined.sort_by_key(|range| range.start);
+        joined.dedup_by(|next, kept| {
             let touches = next.start <= kept.end;
             if touches {
                 kept.end = kept.end.max(next.end);
             }
             touches
         });
-        Self(ranges)
+        Self(joined)
     }
 }
 

@@ -139,7 +139,11 @@ fn is_worth_sharing(automaton: &Automaton, state: StateId) -> bool {
     let State { routine, ref counter, .. } = *automaton.state(state);
     // Runs of blanks are the longest tokens, and a count makes each length a case of its own.
     let begins_with_blanks = first.contains(b' ') && state != StateId::START && automaton.start(routine) == state;
-    begins_with_blanks || counter.is_some() || first.len() >= if has_calls { MIN_WIDE_BYTES } else { MIN_SHARED_BYTES }
+    // From a state of the root, what can be reached is most of this one grammar.
+    let is_particular = has_calls || routine == automaton.state(StateId::START).routine;
+    begins_with_blanks
+        || counter.is_some()
+        || first.len() >= if is_particular { MIN_WIDE_BYTES } else { MIN_SHARED_BYTES }
 }
 
 /// Another state that `state` falls into on most letters, and that then stays as it is and reads much the same bytes.

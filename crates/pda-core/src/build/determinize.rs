@@ -29,6 +29,7 @@ pub(crate) struct Determinizer {
     sizes: Vec<usize>,
     spare_states: usize,
     moves: Vec<NodeMove>,
+    edges: Vec<Edge>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,6 +63,7 @@ impl Determinizer {
             sizes: vec![0; routines.len()],
             spare_states: tuning.spare_states,
             moves: Vec::new(),
+            edges: Vec::new(),
         };
         Ok((determinizer, routines))
     }
@@ -79,17 +81,19 @@ impl Determinizer {
                 .for_each_move(leaf, |first, last, target| moves.push(NodeMove { begins_item, first, last, target }));
         }
         moves.sort_unstable();
-        let mut edges = SmallVec::new();
+        let mut edges = std::mem::take(&mut self.edges);
         for moves in moves.chunk_by(|a, b| a.begins_item == b.begins_item) {
             self.sweep(moves, states, &mut edges);
         }
         moves.clear();
-        self.moves = moves;
-        Moves::new(edges)
+        let built = Moves::new(SmallVec::from_slice(&edges));
+        edges.clear();
+        (self.moves, self.edges) = (moves, edges);
+        built
     }
 
     /// Cuts sorted, overlapping moves into ranges on which the same ones apply, and adds the edges of each range.
-    fn sweep(&mut self, mut ahead: &[NodeMove], states: &boxcar::Vec<State>, edges: &mut SmallVec<[Edge; 1]>) {
+    fn sweep(&mut self, mut ahead: &[NodeMove], states: &boxcar::Vec<State>, edges: &mut Vec<Edge>) {
         let (begins_item, mut first) = (ahead[0].begins_item, ahead[0].first);
         let mut active = SmallVec::<[NodeMove; 8]>::new();
         while !(ahead.is_empty() && active.is_empty()) {
@@ -168,7 +172,7 @@ fn rounded_up(mut follow: ByteSet, first: ByteSet) -> ByteSet {
 }
 
 /// Adds `edge`, or widens the last edge if it continues that one's range of bytes.
-fn add_edge(edges: &mut SmallVec<[Edge; 1]>, edge: Edge) {
+fn add_edge(edges: &mut Vec<Edge>, edge: Edge) {
     match edges.last_mut() {
         Some(last)
             if (last.target, last.begins_item) == (edge.target, edge.begins_item)

@@ -8,9 +8,12 @@ use std::ops::Range;
 
 use fxhash::FxHashMap;
 use gbnf_frontend::{Count, ExprId, Graph};
+use smallvec::SmallVec;
 
 use crate::counter::NEVER;
 use crate::{BuildError, CountSet};
+
+type Ranges = SmallVec<[Range<u64>; 1]>;
 
 const MAX_STEPS: usize = 20_000_000;
 const MAX_RANGES: usize = 100_000;
@@ -27,11 +30,11 @@ pub(super) fn viable_counts(graph: &Graph, usable: impl Fn(ExprId) -> bool) -> R
     let window =
         |length: u64| min.saturating_sub(length)..if max.is_some() { end.saturating_sub(length) } else { NEVER };
 
-    let mut sources = vec![Vec::new(); graph.nodes.len()];
+    let mut sources = vec![SmallVec::<[usize; 2]>::new(); graph.nodes.len()];
     for (source, node) in graph.nodes.iter().enumerate() {
         node.edges.iter().filter(|edge| usable(edge.0)).for_each(|edge| sources[edge.1 as usize].push(source));
     }
-    let mut viable: Vec<Vec<Range<u64>>> = vec![Vec::new(); graph.nodes.len()];
+    let mut viable = vec![Ranges::new(); graph.nodes.len()];
     let mut layer: Vec<_> = (0..graph.nodes.len()).filter(|&node| graph.nodes[node].accepting).collect();
     let (mut layers, mut steps) = (FxHashMap::default(), 0);
     let mut length = 0;
@@ -73,7 +76,7 @@ pub(super) fn viable_counts(graph: &Graph, usable: impl Fn(ExprId) -> bool) -> R
 }
 
 /// Adds a range, joining it to the last one where they touch so that the list stays short.
-fn add(ranges: &mut Vec<Range<u64>>, range: Range<u64>) {
+fn add(ranges: &mut Ranges, range: Range<u64>) {
     match ranges.last_mut() {
         Some(last) if range.start <= last.end && last.start <= range.end => {
             *last = last.start.min(range.start)..last.end.max(range.end)

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use fxhash::FxHashMap;
 use gbnf_frontend::{Count, Expr, ExprId, Grammar, Graph, TokenRef, id_type};
+use smallvec::SmallVec;
 
 use super::facts::Facts;
 use super::lengths::clamped;
@@ -229,7 +230,7 @@ impl Nfa {
             }
             Expr::Graph(graph) => {
                 self.todo.extend(graph.nodes[at as usize].accepting.then_some((next, begins_item)));
-                for (label, target) in self.facts.live_edges(expr, graph, at).collect::<Vec<_>>() {
+                for (label, target) in self.facts.live_edges(expr, graph, at).collect::<SmallVec<[_; 8]>>() {
                     let after = self.graph_node(grammar, expr, graph, target, next);
                     self.enter(label, after, begins_item);
                 }

@@ -156,7 +156,9 @@ fn sequels(grammar: &Grammar, outline: &Outline) -> Vec<Sequel> {
 
 /// Whether text that begins with these bytes takes in a good share of a vocabulary's words.
 fn is_wide(first: &ByteSet) -> bool {
-    (b'a'..=b'z').filter(|&letter| first.contains(letter)).count() >= 16 || first.contains(0xE5)
+    let mut letters = ByteSet::default();
+    letters.insert_range(b'a'..=b'z');
+    (letters & *first).len() >= 16 || first.contains(0xE5)
 }
 
 fn class_weight(set: &CharSet, first: &ByteSet) -> u64 {

@@ -157,21 +157,21 @@ fn hex(builder: &mut Builder, units: &RangeSet<u32>, block: Range<u32>) -> ExprI
         let first = ranges.get(ranges.partition_point(|range| range.end <= part.start));
         first.is_some_and(|range| range.start <= part.start && part.end <= range.end)
     };
-    let mut digits_by_tail = IndexMap::<ExprId, Vec<char>, FxBuildHasher>::default();
     let mut full_tail = None;
-    for (value, digit) in (0..).zip("0123456789abcdef".chars()) {
-        let part = block.start + value * size..block.start + (value + 1) * size;
-        let tail = if is_full(&part) {
+    let tails: [_; 16] = std::array::from_fn(|digit| {
+        let part = block.start + digit as u32 * size..block.start + (digit as u32 + 1) * size;
+        if is_full(&part) {
             *full_tail.get_or_insert_with(|| hex(builder, units, part))
         } else {
             hex(builder, units, part)
-        };
-        digits_by_tail.entry(tail).or_default().extend([digit, digit.to_ascii_uppercase()]);
-    }
-    digits_by_tail.shift_remove(&ExprId::NOTHING);
-    let alternatives = digits_by_tail.into_iter().map(|(tail, digits)| {
-        let digit = builder.class(digits.into_iter().map(|digit| digit..=digit).collect());
-        builder.sequence([digit, tail])
+        }
+    });
+    let distinct = (0..16).filter(|&digit| tails[digit] != ExprId::NOTHING && !tails[..digit].contains(&tails[digit]));
+    let alternatives = distinct.map(|first| {
+        let has_tail = |digit: &char| digit.to_digit(16).is_some_and(|value| tails[value as usize] == tails[first]);
+        let digit =
+            builder.class("0123456789ABCDEFabcdef".chars().filter(has_tail).map(|digit| digit..=digit).collect());
+        builder.sequence([digit, tails[first]])
     });
     let alternatives: Vec<_> = alternatives.collect();
     builder.choice(alternatives)
