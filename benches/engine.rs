@@ -24,7 +24,8 @@ fn compile(criterion: &mut Criterion) {
         for (mode, precompute) in [("precomputed", true), ("lazy", false)] {
             let options = CompileOptions { precompute, ..CompileOptions::default() };
             group.bench_function(BenchmarkId::new(mode, name), |bencher| {
-                bencher.iter(|| premask::compile(&grammar, &VOCABULARY, &options))
+                let compile = |()| premask::compile(&grammar, &VOCABULARY, &options);
+                bencher.iter_batched(|| VOCABULARY.clear_cache(), compile, BatchSize::PerIteration)
             });
         }
         group.bench_function(BenchmarkId::new("reference", name), |bencher| {

@@ -149,13 +149,14 @@ def main():
     args = parser.parse_args()
     lines = (args.shared / "vocab/llama3.tiktoken").read_text().splitlines()
     vocab, text = premask.Vocabulary.load(args.shared / "vocab/llama-bpe.gguf"), largest_grammar(args.shared)
+    # First, since memory that the others have freed would hide growth.
+    many_schemas(vocab, args.schemas)
     apply(vocab)
     batch(vocab)
     threads(vocab, text)
     vocabularies(args.shared, text)
     first_use([base64.b64decode(line.split()[0]) for line in lines])
     cold_commands(args.shared)
-    many_schemas(vocab, args.schemas)
 
 
 if __name__ == "__main__":

@@ -202,6 +202,11 @@ impl Vocabulary {
         })
     }
 
+    /// Forgets the masks of common parts, such as string bodies, that grammars have left for later ones to use.
+    pub fn clear_cache(&self) {
+        self.0.shared_walks.clear();
+    }
+
     pub(crate) fn text_ids(&self) -> &RangeSet<TokenId> {
         &self.0.text_ids
     }

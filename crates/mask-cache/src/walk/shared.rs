@@ -86,6 +86,10 @@ impl SharedWalks {
         }
     }
 
+    pub fn clear(&self) {
+        *self.lock() = Generations::default();
+    }
+
     fn lock(&self) -> MutexGuard<'_, Generations> {
         self.0.lock().expect("no walk runs under this lock")
     }

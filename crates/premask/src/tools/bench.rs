@@ -18,7 +18,7 @@ const RUNS: usize = 3;
 /// The result of [`bench()`].
 #[derive(Clone, Debug, Serialize)]
 pub struct Measurements {
-    /// The time to precompute every mask, once the vocabulary's trie is built.
+    /// The time to precompute every mask, with the vocabulary's trie built and its cache emptied.
     pub compile_ms: f64,
     /// The size of the blob.
     pub blob_bytes: usize,
@@ -57,7 +57,10 @@ pub fn bench(
         planned += walk.len() + 1;
         walks.push(walk);
     }
-    let (compile_ms, compiled) = median_ms(|| compile(grammar, vocabulary, options))?;
+    let (compile_ms, compiled) = median_ms(|| {
+        vocabulary.clear_cache();
+        compile(grammar, vocabulary, options)
+    })?;
     let blob = compiled.to_bytes()?;
     let (load_ms, loaded) = median_ms(|| CompiledGrammar::from_bytes(&blob, vocabulary))?;
 
