@@ -122,7 +122,8 @@ impl<'a> Blob<'a> {
             .intersection(vocabulary.text_ids());
         let special_ids: Vec<_> = self.header.special_tokens.iter().map(|token| token.0).collect();
         let automaton = Automaton::from_image(body.automaton, token_limit(vocabulary, &special_ids))?;
-        let context = Context::new(automaton, vocabulary, reserved, special_ids);
+        // A forged blob must not be able to put wrong masks where other grammars would find them.
+        let context = Context { shares_walks: false, ..Context::new(automaton, vocabulary, reserved, special_ids) };
         let is_complete = body.tables.is_complete();
         let (tables, extent) = Tables::from_image(body.tables, &context)?;
         let options = CompileOptions { limits: body.limits, ..CompileOptions::default() };

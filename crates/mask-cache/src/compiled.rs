@@ -117,6 +117,8 @@ pub(crate) struct Context {
     /// One more than the highest id that a stored mask can hold.
     pub token_limit: usize,
     pub mask_words: usize,
+    /// Whether its walks mean the same to other grammars, and can be trusted by them.
+    pub shares_walks: bool,
 }
 
 impl Context {
@@ -129,6 +131,7 @@ impl Context {
         let token_limit = token_limit(vocabulary, &special_ids);
         Self {
             automaton,
+            shares_walks: reserved.is_empty(),
             vocabulary: vocabulary.clone(),
             reserved,
             special_ids,

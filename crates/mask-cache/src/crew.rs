@@ -14,7 +14,7 @@ use crate::walk::{Walked, Walker};
 /// Threads cost more than a small grammar does, so they start only after this long.
 const TIME_BEFORE_THREADS: Duration = Duration::from_millis(3);
 const DEFAULT_MAX_THREADS: usize = 8;
-/// Threads wait for each other at the end of a batch, so batches grow with the compile, as far as prompt progress allows.
+/// Threads wait for each other at the end of a batch, so batches grow as far as prompt progress allows.
 const MIN_BATCH_TIME: Duration = Duration::from_millis(3);
 const MAX_BATCH_TIME: Duration = Duration::from_millis(60);
 const SOLO_BATCH_SIZE: usize = 4;

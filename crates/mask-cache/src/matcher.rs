@@ -259,7 +259,7 @@ impl Matcher {
         Ok(self.try_token(token)? && self.runner.is_accepting(&self.compiled.context.automaton, &self.trial))
     }
 
-    /// Leaves in `trial` the configurations after `token`, read as text and as a whole token, and says if there are any.
+    /// Leaves in `trial` the configurations after `token`, as text and as a whole token. Says if there are any.
     #[inline]
     fn try_token(&mut self, token: TokenId) -> Result<bool, MatchError> {
         self.begin_trial();

@@ -190,7 +190,7 @@ impl Moves {
 }
 
 impl Automaton {
-    /// Studies `grammar`, whose token terminals must list ids. This takes time linear in its size, and builds one state.
+    /// Studies `grammar`, whose token terminals must list ids. This takes linear time, and builds one state.
     pub fn new(grammar: Arc<Grammar>, tuning: Tuning) -> Result<Self, BuildError> {
         let reads_tokens = grammar.exprs().any(|(_, expr)| matches!(expr, Expr::Token(_)));
         let (determinizer, routines) = Determinizer::new(grammar, tuning)?;

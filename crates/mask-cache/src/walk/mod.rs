@@ -84,7 +84,11 @@ impl Walker {
         }
         let (automaton, shared) = (&context.automaton, context.vocabulary.shared_walks());
         let twin = looping_twin(automaton, state);
-        if twin.is_none() && !self.slots.contains_key(&state) && is_worth_sharing(automaton, state) {
+        if context.shares_walks
+            && twin.is_none()
+            && !self.slots.contains_key(&state)
+            && is_worth_sharing(automaton, state)
+        {
             for (state, slot) in shared.slots(context, state) {
                 self.slots.entry(state).or_insert(slot);
             }

@@ -1,8 +1,8 @@
 //! Root entries that grammars share through their vocabulary: string bodies, numbers, formats, common patterns.
 //!
 //! A *part* is all of an automaton that one state can reach. Its key describes it without ids, so a hit is exactly what
-//! walking would give, once it is moved to the upper bound of the count. The cache has two generations,
-//! and drops the older when the newer is full.
+//! walking would give, once it is moved to the upper bound of the count. The cache has two generations, and drops the
+//! older when the newer is full.
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
@@ -41,11 +41,9 @@ impl SharedWalks {
         let routine = automaton.state(state).routine;
         let horizon = u64::from(context.vocabulary.trie().chars[0].1) + 1;
         let mut key = Vec::with_capacity(512);
-        key.push(context.mask_words as u64);
+        key.extend([context.mask_words as u64, automaton.reads_tokens().into()]);
         key.extend(automaton.routine(routine).follow.words());
-        let Some(states) =
-            automaton.describe(state, MAX_STATES, horizon, &mut key).filter(|_| context.reserved.is_empty())
-        else {
+        let Some(states) = automaton.describe(state, MAX_STATES, horizon, &mut key) else {
             return Vec::new();
         };
 

@@ -1,8 +1,8 @@
 //! The nondeterministic automata of the routines, unfolded from the grammar on demand.
 //!
-//! A node is a piece of an expression that is left to match, and the node that comes after it. Equal pairs are one node.
-//! So inlining is entering an expression with the caller's next node, a tail call is a jump, and alternatives that end
-//! alike share their endings.
+//! A node is a piece of an expression that is left to match, and the node that comes after it. Equal pairs are one
+//! node. So inlining is entering an expression with the caller's next node, a tail call is a jump, and alternatives
+//! that end alike share their endings.
 
 use std::sync::Arc;
 

@@ -17,15 +17,19 @@ pub struct Args {
     #[arg(long, value_name = "OUT.svg")]
     plot: Option<PathBuf>,
     /// How many steps to time
-    #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = clap::value_parser!(u32).range(1..=100_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = step_count())]
     steps: u32,
     /// How many of them to time on the reference machine
-    #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..=100_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 200, value_parser = step_count())]
     reference_steps: u32,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
     flags: Flags,
+}
+
+fn step_count() -> clap::builder::RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(1..=100_000_000)
 }
 
 #[derive(Serialize)]
