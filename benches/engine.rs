@@ -6,7 +6,7 @@ use std::hint::black_box;
 
 use common::{VOCABULARY, brief, compile_builtin};
 use criterion::{BatchSize, BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
-use premask::tools::Sampler;
+use premask::diagnostics::Sampler;
 use premask::{CompileOptions, CompiledGrammar, Grammar, ReferenceMatcher, TokenId, allocate_bitmask};
 
 /// The first tokens of a long member of the language.

@@ -8,6 +8,7 @@ mod cursor;
 mod elements;
 mod error;
 mod ir;
+pub mod lazy;
 mod parser;
 mod plain;
 mod printer;

@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use premask::{
-    BlobInfo, CompileOptions, CompiledGrammar, Grammar, Kind, ReadOptions, SchemaOptions, TokenId, Vocabulary,
+    BlobInfo, CompileOptions, CompiledGrammar, Grammar, Kind, ReadOptions, SchemaOptions, TokenId, ToolOptions,
+    Vocabulary,
 };
 
 use crate::report::{self, Spinner};
 use crate::schema_flags::SchemaFlags;
+use crate::tool_flags::ToolFlags;
+use crate::trigger_flags::TriggerFlags;
 
 pub const GRAMMAR_HELP: &str = "A grammar file, builtin:NAME, a blob, or - for standard input";
 
@@ -20,10 +23,10 @@ pub struct Flags {
     /// The form of the grammar [default: by its extension, or gbnf]
     #[arg(long, value_parser = kind_parser())]
     kind: Option<Kind>,
-    /// The start rule of a GBNF grammar [default: root]
+    /// The start rule [default: root in GBNF, start in Lark]
     #[arg(long, value_name = "RULE")]
     root: Option<String>,
-    /// A built-in name, a model folder, a Hugging Face id, or a tokenizer.json, GGUF or tiktoken file
+    /// A built-in name, a model folder, a Hugging Face id, or a tokenizer.json, GGUF, tiktoken, SentencePiece or tekken file
     #[arg(long, short, value_name = "SOURCE", default_value = Vocabulary::DEFAULT_SOURCE)]
     tokenizer: PathBuf,
     /// The ids that end the output, in place of the tokenizer's own
@@ -34,6 +37,10 @@ pub struct Flags {
     threads: Option<u16>,
     #[command(flatten)]
     schema: SchemaFlags,
+    #[command(flatten)]
+    tools: ToolFlags,
+    #[command(flatten)]
+    triggers: TriggerFlags,
 }
 
 fn kind_parser() -> impl TypedValueParser<Value = Kind> {
@@ -59,23 +66,32 @@ impl Flags {
             kind: self.kind,
             root: self.root.clone(),
             schema: self.schema.options()?,
+            tools: self.tools.options()?,
             documents: Some(&find),
         };
+        let triggers = self.triggers.triggers();
+        let source = |grammar: Grammar| match &triggers {
+            Some(triggers) => grammar.lazy(triggers).map(Source::Grammar),
+            None => Ok(Source::Grammar(grammar)),
+        };
         let source = if let Some(name) = builtin_name(argument) {
-            Source::Grammar(Grammar::from_text(Grammar::builtin_text(name)?, &ReadOptions { kind: None, ..options })?)
+            source(Grammar::from_text(Grammar::builtin_text(name)?, &ReadOptions { kind: None, ..options })?)?
         } else {
             let bytes = read_bytes(argument)?;
             if BlobInfo::is_blob(&bytes)
                 || argument.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pmask"))
             {
                 anyhow::ensure!(
-                    options.root.is_none() && options.schema == SchemaOptions::default(),
+                    options.root.is_none()
+                        && triggers.is_none()
+                        && options.schema == SchemaOptions::default()
+                        && options.tools == ToolOptions::default(),
                     "{}: a blob keeps the options that it was compiled with",
                     argument.display()
                 );
                 Source::Blob(BlobInfo::read(&bytes).map_err(|error| error.in_file(argument))?, bytes)
             } else {
-                Source::Grammar(Grammar::from_file_contents(argument, &bytes, &options)?)
+                source(Grammar::from_file_contents(argument, &bytes, &options)?)?
             }
         };
         if let Source::Grammar(grammar) = &source {

@@ -6,6 +6,8 @@ mod input;
 mod plot;
 mod report;
 mod schema_flags;
+mod tool_flags;
+mod trigger_flags;
 
 use std::ffi::OsString;
 use std::io;

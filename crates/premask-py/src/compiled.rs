@@ -15,7 +15,7 @@ use crate::matcher::Matcher;
 use crate::vocabulary::{Vocabulary, token_ids};
 
 #[pyclass(frozen, module = "premask")]
-pub struct CompiledGrammar(premask::CompiledGrammar);
+pub struct CompiledGrammar(pub premask::CompiledGrammar);
 
 /// Runs `work` without the GIL. Its progress callback lets Ctrl-C stop it.
 fn interruptibly<T: Send>(

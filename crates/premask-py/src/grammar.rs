@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use premask::{Element, ReadOptions};
+use premask::{Element, ReadOptions, TriggerToken, Triggers};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
-use crate::errors::{GrammarError, raise};
-use crate::schema::SchemaArguments;
+use crate::errors::{GrammarError, natural, raise};
+use crate::schema::{SchemaArguments, schema_text};
 use crate::vocabulary::Vocabulary;
 
 #[pyclass(frozen, module = "premask")]
@@ -16,6 +16,21 @@ pub struct Grammar(pub premask::Grammar);
 /// Runs a front end without the GIL.
 fn build(py: Python, front_end: impl FnOnce() -> premask::Result<premask::Grammar> + Send) -> PyResult<Grammar> {
     py.detach(front_end).map(Grammar).map_err(raise)
+}
+
+/// The items of an iterable that is not one string.
+fn list<'py>(items: Option<&Bound<'py, PyAny>>, what: &str) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    match items {
+        None => Ok(Vec::new()),
+        Some(items) if items.is_instance_of::<PyString>() => {
+            Err(GrammarError::new_err(format!("the {what} must be a list of strings, not one string")))
+        }
+        Some(items) => items.try_iter()?.collect(),
+    }
+}
+
+fn strings(items: Option<&Bound<PyAny>>, what: &str) -> PyResult<Vec<String>> {
+    list(items, what)?.iter().map(|item| item.extract()).collect()
 }
 
 #[pymethods]
@@ -33,10 +48,7 @@ impl Grammar {
 
     #[staticmethod]
     fn from_choices(py: Python, strings: &Bound<PyAny>) -> PyResult<Self> {
-        if strings.is_instance_of::<PyString>() {
-            return Err(GrammarError::new_err("the choices must be a list of strings, not one string"));
-        }
-        let strings = strings.try_iter()?.map(|string| string?.extract()).collect::<PyResult<Vec<String>>>()?;
+        let strings = self::strings(Some(strings), "choices")?;
         build(py, || premask::Grammar::from_choices(strings))
     }
 
@@ -47,12 +59,54 @@ impl Grammar {
     }
 
     #[staticmethod]
+    #[pyo3(signature = (text, root = "start"))]
+    fn from_lark(py: Python, text: &str, root: &str) -> PyResult<Self> {
+        build(py, || premask::Grammar::from_lark(text, root))
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (tag, **options))]
+    fn from_structural_tag(tag: &Bound<PyAny>, options: Option<&Bound<PyDict>>) -> PyResult<Self> {
+        let (text, options) = (schema_text(tag)?, SchemaArguments::without_documents(options)?);
+        build(tag.py(), || premask::Grammar::from_structural_tag(&text, &options))
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (parser, lazy = false, **options))]
+    fn from_peg(parser: &Bound<PyAny>, lazy: bool, options: Option<&Bound<PyDict>>) -> PyResult<Self> {
+        crate::peg::grammar(parser, lazy, &SchemaArguments::without_documents(options)?)
+    }
+
+    #[pyo3(signature = (words = None, patterns = None, tokens = None))]
+    fn lazy(
+        &self,
+        py: Python,
+        words: Option<&Bound<PyAny>>,
+        patterns: Option<&Bound<PyAny>>,
+        tokens: Option<&Bound<PyAny>>,
+    ) -> PyResult<Self> {
+        let token = |token: &Bound<PyAny>| match token.extract() {
+            Ok(spelling) => Ok(TriggerToken::Spelling(spelling)),
+            Err(_) => natural(token.extract()?, "token id").map(TriggerToken::Id),
+        };
+        let triggers = Triggers {
+            words: strings(words, "words")?,
+            patterns: strings(patterns, "patterns")?,
+            tokens: list(tokens, "tokens")?.iter().map(token).collect::<PyResult<_>>()?,
+        };
+        build(py, || self.0.lazy(&triggers))
+    }
+
+    #[staticmethod]
     #[pyo3(signature = (path, root = None, **options))]
     fn from_file(py: Python, path: PathBuf, root: Option<String>, options: Option<&Bound<PyDict>>) -> PyResult<Self> {
         let arguments = SchemaArguments::new(options)?;
         arguments.build(py, |documents| {
             let schema = arguments.options.clone();
-            premask::Grammar::from_file(path, &ReadOptions { kind: None, root, schema, documents: Some(documents) })
+            premask::Grammar::from_file(
+                path,
+                &ReadOptions { root, schema, documents: Some(documents), ..ReadOptions::default() },
+            )
         })
     }
 

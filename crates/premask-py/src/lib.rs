@@ -7,7 +7,10 @@ mod compiled;
 mod errors;
 mod grammar;
 mod matcher;
+mod peg;
 mod schema;
+mod serving;
+mod tools;
 mod vocabulary;
 
 #[pyo3::pymodule]
@@ -27,6 +30,11 @@ mod _premask {
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn register(module: &Bound<PyModule>) -> PyResult<()> {
+        [crate::peg::register, crate::serving::register, crate::tools::register].iter().try_for_each(|add| add(module))
+    }
 
     #[pyfunction]
     fn run_command(py: Python, args: Vec<std::ffi::OsString>) -> u8 {

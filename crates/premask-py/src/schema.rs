@@ -11,7 +11,7 @@ use crate::errors::{Error, raise};
 use crate::grammar::Grammar;
 
 /// The JSON text of a schema in any form that users have.
-fn schema_text(schema: &Bound<PyAny>) -> PyResult<String> {
+pub fn schema_text(schema: &Bound<PyAny>) -> PyResult<String> {
     if schema.is_instance_of::<PyString>() {
         return schema.extract();
     }
@@ -49,6 +49,14 @@ impl SchemaArguments {
             }
         }
         Ok(arguments)
+    }
+
+    /// The options of schemas inside another document, which must hold all that they refer to.
+    pub fn without_documents(keywords: Option<&Bound<PyDict>>) -> PyResult<SchemaOptions> {
+        match Self::new(keywords)? {
+            Self { options, documents: None } => Ok(options),
+            _ => Err(Error::new_err("`documents` applies only to a schema of its own; put them under its `$defs`")),
+        }
     }
 
     /// Runs `front_end` without the GIL, and gives it the documents. An exception from their callback is passed on.

@@ -3,10 +3,15 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use gbnf_frontend::lazy::LazyError;
 use gbnf_frontend::regular::RegexError;
 use gbnf_frontend::{GbnfError, Place};
+use lark_frontend::LarkError;
 use mask_cache::{BindError, BlobError, MatchError, VocabularyError};
 use pda_core::BuildError;
+use peg_frontend::peg::PegError;
+use peg_frontend::tags::TagError;
+use peg_frontend::tools::ToolsError;
 use schema_frontend::{SchemaError, SchemaErrorKind};
 use vocab_loader::{LoadError, LoadErrorKind};
 
@@ -100,6 +105,16 @@ pub enum Cause {
     #[error(transparent)]
     Schema(#[from] SchemaError),
     #[error(transparent)]
+    Lark(#[from] LarkError),
+    #[error(transparent)]
+    Tag(#[from] TagError),
+    #[error(transparent)]
+    Peg(#[from] PegError),
+    #[error(transparent)]
+    Tools(#[from] ToolsError),
+    #[error(transparent)]
+    Lazy(#[from] LazyError),
+    #[error(transparent)]
     Bind(#[from] BindError),
     #[error(transparent)]
     Build(#[from] BuildError),
@@ -111,8 +126,6 @@ pub enum Cause {
     UnclearRegex(&'static str),
     #[error("there is no built-in grammar `{0}`")]
     NoSuchBuiltin(String),
-    #[error("{0} grammars are not supported")]
-    Unsupported(&'static str),
 }
 
 impl Cause {
@@ -121,6 +134,11 @@ impl Cause {
             Self::Gbnf(error) => error.is_limit(),
             Self::Regex(error) => error.is_limit(),
             Self::Schema(error) => error.is_limit(),
+            Self::Lark(error) => error.is_limit(),
+            Self::Tag(error) => error.is_limit(),
+            Self::Peg(error) => error.is_limit(),
+            Self::Tools(error) => error.is_limit(),
+            Self::Lazy(error) => error.is_limit(),
             cause => matches!(cause, Self::Build(BuildError::Limit { .. })),
         }
     }
@@ -132,6 +150,11 @@ impl Cause {
             | Self::Build(BuildError::NeverFinishes { place, .. }) => place.clone(),
             Self::Regex(error) => error.place(),
             Self::Schema(error) => error.place(),
+            Self::Lark(error) => error.place(),
+            Self::Tag(error) => error.place(),
+            Self::Peg(error) => error.place(),
+            Self::Tools(error) => error.place(),
+            Self::Lazy(error) => error.place(),
             _ => Place::Unknown,
         }
     }
@@ -139,6 +162,11 @@ impl Cause {
     fn hint(&self) -> Option<String> {
         match self {
             Self::Gbnf(error) => error.hint(),
+            Self::Lark(error) => error.hint(),
+            Self::Tag(error) => error.hint(),
+            Self::Peg(error) => error.hint(),
+            Self::Tools(error) => error.hint(),
+            Self::Lazy(error) => error.hint(),
             Self::Bind(BindError { nearest: Some(nearest), .. }) => Some(format!("did you mean `{nearest}`?")),
             Self::Bind(_) => Some("check the tokenizer, or put it in quotes if it is text".into()),
             Self::Build(BuildError::NeverFinishes { .. }) => Some(

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::builtin::BUILTINS;
 use crate::file::at_path;
 use crate::recipe::Recipe;
-use crate::{Cause, Element, Error, GrammarError, Result, SchemaOptions, Vocabulary};
+use crate::{Cause, Element, Error, GrammarError, Result, SchemaOptions, ToolOptions, Triggers, Vocabulary};
 
 /// A description of the allowed outputs. It is immutable and cheap to clone.
 #[derive(Clone, Debug)]
@@ -32,6 +32,14 @@ pub enum Kind {
     Regex,
     /// llama.cpp's element arrays as JSON: `{"root": 0, "rules": [[[type, value], ...], ...]}`.
     Elements,
+    /// A Lark grammar.
+    Lark,
+    /// A structural tag.
+    Tag,
+    /// A list of OpenAI-style tool definitions.
+    Tools,
+    /// A saved PEG parser.
+    Peg,
 }
 
 impl Kind {
@@ -40,17 +48,18 @@ impl Kind {
         (Self::Gbnf, "gbnf", Some("gbnf")),
         (Self::Schema, "schema", Some("json")),
         (Self::Regex, "regex", Some("regex")),
+        (Self::Lark, "lark", Some("lark")),
+        (Self::Tag, "tag", None),
+        (Self::Tools, "tools", None),
+        (Self::Peg, "peg", None),
         (Self::Elements, "elements", None),
     ];
 
     /// The kind that the extension of `path` stands for, in any case.
     pub fn of_path(path: &Path) -> Option<Self> {
-        Self::ALL.iter().find(|kind| kind.2.is_some_and(|extension| has_extension(path, extension))).map(|kind| kind.0)
+        let extension = path.extension()?;
+        Self::ALL.iter().find(|kind| kind.2.is_some_and(|own| extension.eq_ignore_ascii_case(own))).map(|kind| kind.0)
     }
-}
-
-fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 /// The regex in the text of a file, without the blank lines after it.
@@ -71,10 +80,12 @@ fn regex_in(text: &str) -> Result<String, Cause> {
 pub struct ReadOptions<'a> {
     /// The form of the text. By default a file's extension decides, and anything else is GBNF.
     pub kind: Option<Kind>,
-    /// The start rule of GBNF. The default is `root`.
+    /// The start rule. The default is `root` in GBNF and `start` in Lark.
     pub root: Option<String>,
-    /// The options of a JSON Schema.
+    /// The options of a JSON Schema, also where it is a part of another document.
     pub schema: SchemaOptions,
+    /// How the model calls tools.
+    pub tools: ToolOptions,
     /// The other documents that a schema's `$ref` may name.
     pub documents: Option<Documents<'a>>,
 }
@@ -126,6 +137,23 @@ impl Grammar {
         Self::build_with_documents(recipe, &mut documents)
     }
 
+    /// Parses a Lark grammar, which starts at the rule named `root`. By convention that is `start`.
+    pub fn from_lark(text: &str, root: &str) -> Result<Self> {
+        Self::build(Recipe::Lark { text: text.into(), root: root.into() })
+    }
+
+    /// Reads a structural tag. `options` apply to its schemas, wherever the tag itself says nothing.
+    pub fn from_structural_tag(text: &str, options: &SchemaOptions) -> Result<Self> {
+        Self::build(Recipe::StructuralTag { text: text.into(), options: options.clone() })
+    }
+
+    /// Free text up to the first of `triggers`, and from that trigger on, this grammar.
+    pub fn lazy(&self, triggers: &Triggers) -> Result<Self> {
+        let ir = gbnf_frontend::lazy::lazy(&self.ir, triggers).map_err(|error| self.blame(error))?;
+        let recipe = Recipe::Lazy { grammar: Box::new((*self.recipe).clone()), triggers: triggers.clone() };
+        Ok(Self { file: self.file.clone(), ..Self::new(ir, recipe) })
+    }
+
     /// One of the grammars that [`builtin_names`](Self::builtin_names) lists.
     pub fn builtin(name: &str) -> Result<Self> {
         Self::from_gbnf(Self::builtin_text(name)?, "root")
@@ -149,6 +177,14 @@ impl Grammar {
             Kind::Gbnf => Self::from_gbnf(text, options.root.as_deref().unwrap_or("root")),
             Kind::Schema => Self::from_json_schema_with_documents(text, &options.schema, |uri| options.documents?(uri)),
             Kind::Regex => Self::from_regex(&regex_in(text).map_err(|cause| GrammarError::locate(cause, None))?),
+            Kind::Lark => Self::from_lark(text, options.root.as_deref().unwrap_or("start")),
+            Kind::Tag => Self::from_structural_tag(text, &options.schema),
+            Kind::Tools => Self::build(Recipe::Tools {
+                text: text.into(),
+                options: options.tools.clone(),
+                schema: options.schema.clone(),
+            }),
+            Kind::Peg => Self::build(Recipe::Peg { text: text.into(), lazy: false, options: options.schema.clone() }),
             Kind::Elements => match serde_json::from_str(text) {
                 Ok(ElementsDocument { rules, root }) => Self::from_elements(rules, root),
                 Err(error) => {
@@ -168,9 +204,6 @@ impl Grammar {
     pub fn from_file_contents(path: &Path, contents: &[u8], options: &ReadOptions) -> Result<Self> {
         let kind = options.kind.or_else(|| Kind::of_path(path));
         let grammar = match str::from_utf8(contents) {
-            _ if kind.is_none() && has_extension(path, "lark") => {
-                Err(GrammarError::locate(Cause::Unsupported("Lark"), None))
-            }
             Ok(text) => Self::from_text(text, &ReadOptions { kind, ..options.clone() }),
             Err(error) => Err(GrammarError::locate(Cause::NotUtf8(error), None)),
         };
@@ -187,7 +220,12 @@ impl Grammar {
     }
 
     fn build_with_documents(mut recipe: Recipe, documents: &mut dyn FnMut(&str) -> Option<String>) -> Result<Self> {
-        Ok(Self { ir: Arc::new(recipe.build(documents)?), recipe: Arc::new(recipe), file: None })
+        Ok(Self::new(recipe.build(documents)?, recipe))
+    }
+
+    /// The grammar `ir`, which must be what `recipe` builds.
+    pub(crate) fn new(ir: gbnf_frontend::Grammar, recipe: Recipe) -> Self {
+        Self { ir: Arc::new(ir), recipe: Arc::new(recipe), file: None }
     }
 
     /// All the inputs that the grammar was built from, as JSON.

@@ -26,12 +26,15 @@
 
 mod builtin;
 mod compiled;
+pub mod diagnostics;
 mod error;
 mod expected;
 mod file;
 mod grammar;
 mod matcher;
+pub mod peg;
 mod recipe;
+pub mod serving;
 pub mod tools;
 mod vocabulary;
 
@@ -39,6 +42,7 @@ pub use compiled::{BlobInfo, CompiledGrammar, Stats, compile, compile_with_progr
 pub use error::{Cause, Error, ErrorKind, GrammarError, Result};
 pub use expected::{Expected, OpenRule};
 pub use file::write_atomically;
+pub use gbnf_frontend::lazy::{TriggerToken, Triggers};
 pub use gbnf_frontend::{Element, Place};
 pub use grammar::{Documents, Grammar, Kind, ReadOptions};
 pub use mask_cache::{
@@ -47,4 +51,5 @@ pub use mask_cache::{
 };
 pub use matcher::{Matcher, ReferenceMatcher, allocate_bitmask, fill_bitmasks};
 pub use schema_frontend::{KeyOrder, Options as SchemaOptions, Whitespace};
+pub use tools::ToolOptions;
 pub use vocabulary::Vocabulary;

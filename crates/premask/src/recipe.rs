@@ -5,10 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use gbnf_frontend::{Element, regular};
+use gbnf_frontend::{Element, lazy, regular};
+use peg_frontend::{peg, tags, tools};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, GrammarError, Result, SchemaOptions};
+use crate::{Cause, GrammarError, Result, SchemaOptions, ToolOptions, Triggers};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -18,6 +19,11 @@ pub(crate) enum Recipe {
     Regex { pattern: String },
     Choices { choices: Vec<String> },
     Schema { text: String, options: SchemaOptions, documents: BTreeMap<String, String> },
+    Lark { text: String, root: String },
+    StructuralTag { text: String, options: SchemaOptions },
+    Peg { text: String, lazy: bool, options: SchemaOptions },
+    Tools { text: String, options: ToolOptions, schema: SchemaOptions },
+    Lazy { grammar: Box<Recipe>, triggers: Triggers },
 }
 
 impl Recipe {
@@ -45,6 +51,11 @@ impl Recipe {
                 };
                 schema_frontend::from_json_schema(text, options, &mut find_and_keep).map_err(Cause::from)
             }
+            Self::Lark { text, root } => lark_frontend::parse(text, root).map_err(Cause::from),
+            Self::StructuralTag { text, options } => tags::from_structural_tag(text, options).map_err(Cause::from),
+            Self::Peg { text, lazy, options } => peg::from_saved_parser(text, *lazy, options).map_err(Cause::from),
+            Self::Tools { text, options, schema } => tools::from_tools(text, options, schema).map_err(Cause::from),
+            Self::Lazy { grammar, triggers } => lazy::lazy(&grammar.build(find)?, triggers).map_err(Cause::from),
         };
         built.map_err(|cause| GrammarError::locate(cause, self.text()))
     }
@@ -52,7 +63,14 @@ impl Recipe {
     /// The text that lines and columns refer to.
     pub fn text(&self) -> Option<&str> {
         match self {
-            Self::Gbnf { text, .. } | Self::Regex { pattern: text } | Self::Schema { text, .. } => Some(text),
+            Self::Gbnf { text, .. }
+            | Self::Regex { pattern: text }
+            | Self::Schema { text, .. }
+            | Self::Lark { text, .. }
+            | Self::StructuralTag { text, .. }
+            | Self::Peg { text, .. }
+            | Self::Tools { text, .. } => Some(text),
+            Self::Lazy { grammar, .. } => grammar.text(),
             Self::Elements { .. } | Self::Choices { .. } => None,
         }
     }

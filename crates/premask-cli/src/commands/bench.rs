@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use premask::tools::{Latency, Measurements, bench};
+use premask::diagnostics::{Latency, Measurements, bench};
 use serde::Serialize;
 
 use super::Verdict;

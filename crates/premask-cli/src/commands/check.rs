@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use premask::TokenId;
-use premask::tools::{check_text, check_tokens};
+use premask::diagnostics::{check_text, check_tokens};
 use serde_json::json;
 
 use super::Verdict;

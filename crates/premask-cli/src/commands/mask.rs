@@ -27,7 +27,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Verdict> {
     let compiled = args.flags.open(&args.grammar, false)?;
     let vocabulary = compiled.vocabulary();
-    let mut matcher = match premask::tools::read_prefix(&compiled, args.prefix.as_bytes())? {
+    let mut matcher = match premask::diagnostics::read_prefix(&compiled, args.prefix.as_bytes())? {
         Ok(matcher) => matcher,
         Err(mismatch) => bail!("the prefix does not fit: {mismatch}"),
     };

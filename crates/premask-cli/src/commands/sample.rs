@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use premask::tools::Sampler;
+use premask::diagnostics::Sampler;
 
 use super::Verdict;
 use crate::input::{Flags, GRAMMAR_HELP};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use premask::tools::{Difference, verify};
+use premask::diagnostics::{Difference, verify};
 
 use super::Verdict;
 use crate::input::{Flags, GRAMMAR_HELP};

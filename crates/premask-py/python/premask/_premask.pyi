@@ -45,7 +45,13 @@ class Vocabulary:
 
     @staticmethod
     def load(source: _Path = "o200k_base", *, eos_token_ids: Iterable[int] | None = None) -> Vocabulary:
-        """Loads a built-in name, a model folder, a Hugging Face id, or a tokenizer.json, GGUF or tiktoken file."""
+        """Loads a built-in name, a model folder, a Hugging Face id, or a tokenizer's file."""
+
+    @staticmethod
+    def from_huggingface(
+        tokenizer: Any, *, eos_token_ids: Iterable[int] | None = None, size: int | None = None
+    ) -> Vocabulary:
+        """The vocabulary of a transformers tokenizer. `size` is the width of the model's logits, if that differs."""
 
     @property
     def size(self) -> int:
@@ -75,8 +81,23 @@ class Grammar:
         """JSON that is valid under the schema. A keyword that cannot be enforced is a `GrammarError`."""
 
     @staticmethod
+    def from_lark(text: str, root: str = "start") -> Grammar: ...
+    @staticmethod
+    def from_structural_tag(tag: Any, **options: Unpack[_SchemaOptions]) -> Grammar:
+        """Reads a structural tag, as JSON text or a dict. The options apply to the schemas in it."""
+
+    @staticmethod
+    def from_peg(parser: Any, lazy: bool = False, **options: Unpack[_SchemaOptions]) -> Grammar:
+        """The texts that a `premask.peg.Parser` parses whole. With `lazy`, free text and then a trigger rule."""
+
+    def lazy(
+        self, words: Iterable[str] = (), patterns: Iterable[str] = (), tokens: Iterable[int | str] = ()
+    ) -> Grammar:
+        """Free text up to the first trigger, and from that trigger on, this grammar."""
+
+    @staticmethod
     def from_file(path: _Path, root: str | None = None, **options: Unpack[_SchemaOptions]) -> Grammar:
-        """Reads a UTF-8 file: `.json` is a schema, `.regex` is a regex, and any other is GBNF."""
+        """Reads a UTF-8 file: `.json` is a schema, `.regex` is a regex, `.lark` is Lark, and any other is GBNF."""
 
     @staticmethod
     def builtin(name: str) -> Grammar:

@@ -1,6 +1,6 @@
 //! The built-in grammars.
 
-use premask::tools::{Sampler, verify};
+use premask::diagnostics::{Sampler, verify};
 use premask::{Grammar, Vocabulary};
 
 use crate::{check, compile, vocabulary};

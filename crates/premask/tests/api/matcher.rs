@@ -154,7 +154,7 @@ fn threads_share_a_lazy_grammar_while_it_precomputes() {
     std::thread::scope(|scope| {
         for seed in 0..8 {
             let (mut ours, mut theirs) = (lazy.matcher(), eager.matcher());
-            let mut sampler = premask::tools::Sampler::new(&grammar, &vocabulary, seed).unwrap();
+            let mut sampler = premask::diagnostics::Sampler::new(&grammar, &vocabulary, seed).unwrap();
             let [mut our_mask, mut their_mask] = [(); 2].map(|()| allocate_bitmask(1, vocabulary.size()));
             scope.spawn(move || {
                 for token in (0..5).flat_map(|_| sampler.tokens().unwrap()) {

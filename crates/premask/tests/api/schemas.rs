@@ -1,6 +1,6 @@
 //! Schemas and regexes through the whole engine: exports, masks, recipes and files.
 
-use premask::tools::{Sampler, check_text, verify};
+use premask::diagnostics::{Sampler, check_text, verify};
 use premask::{CompiledGrammar, ErrorKind, Grammar, Kind, ReadOptions, SchemaOptions, Whitespace};
 
 use crate::{check, compile, vocabulary};

@@ -1,0 +1,3 @@
+//! PEG parsers.
+
+pub use peg_frontend::peg::PegError;

@@ -1,0 +1,3 @@
+//! Tool calls.
+
+pub use peg_frontend::tools::ToolOptions;
