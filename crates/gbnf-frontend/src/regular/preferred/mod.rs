@@ -1,0 +1,1 @@
+//! The matches that a backtracking regex engine prefers, as automata.
