@@ -171,6 +171,10 @@ impl Writer<'_> {
             Expr::Class(set) => CHARS.write(out, false, set.code_points().ranges()),
             Expr::Token(token) => match &token.named {
                 TokenRef::Ids(ids) => TOKENS.write(out, token.negated, ids.ranges()),
+                TokenRef::SpellingOrText(text) => match (self.token_id)(text) {
+                    Some(id) => out.push((TOKEN, id)),
+                    None => out.extend(text.chars().map(|char| (CHAR, u32::from(char)))),
+                },
                 TokenRef::Spelling(spelling) => {
                     let unresolved =
                         || GbnfErrorKind::UnresolvedToken(spelling.to_string()).at(grammar.place(id).clone());

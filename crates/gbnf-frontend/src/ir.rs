@@ -171,6 +171,8 @@ pub enum TokenRef {
     Ids(RangeSet<u32>),
     /// By spelling, such as `<think>`.
     Spelling(Box<str>),
+    /// By spelling. Where the vocabulary has no such token, the terminal matches that text instead.
+    SpellingOrText(Box<str>),
 }
 
 /// A place in the user's input.

@@ -170,6 +170,8 @@ impl Display for TokenTerminal {
         out.write_str(if self.negated { "!" } else { "" })?;
         match &self.named {
             TokenRef::Spelling(spelling) => out.write_str(spelling),
+            // Only a literal is good for every vocabulary, though it also takes the text where there is a token.
+            TokenRef::SpellingOrText(text) => write_literal(out, text),
             TokenRef::Ids(ids) => {
                 out.write_str("<[")?;
                 join(out, ids.ranges(), ",", |out, range| match range.len() {

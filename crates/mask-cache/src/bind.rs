@@ -57,7 +57,10 @@ pub fn bind(grammar: &Arc<Grammar>, vocabulary: &Vocabulary) -> Result<Bound, Bi
             Expr::Token(terminal) if terminal.negated => {
                 binder.tokens(builder, vocabulary.text_ids().difference(&named[&id]))
             }
-            Expr::Token(_) => binder.tokens(builder, named[&id].intersection(&vocabulary.text_ids().union(&special))),
+            Expr::Token(terminal) => match &terminal.named {
+                TokenRef::SpellingOrText(text) if named[&id].is_empty() => binder.spelled(builder, text),
+                _ => binder.tokens(builder, named[&id].intersection(&vocabulary.text_ids().union(&special))),
+            },
             _ => copy,
         })
     });
@@ -76,6 +79,9 @@ fn named_ids(
             Some(ids) => Err(BindError { token: format!("<[{}]>", ids.start), nearest: None, place: place() }),
             None => Ok(ids.clone()),
         },
+        TokenRef::SpellingOrText(text) => {
+            Ok(vocabulary.token_id(text.as_bytes()).map(|id| id..id + 1).into_iter().collect())
+        }
         TokenRef::Spelling(spelling) => {
             vocabulary.token_id(spelling.as_bytes()).map(|id| RangeSet::from(id..id + 1)).ok_or_else(|| {
                 let names = vocabulary.special_tokens().filter_map(|(_, name)| str::from_utf8(name).ok());

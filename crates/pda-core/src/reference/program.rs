@@ -128,7 +128,7 @@ impl Writer<'_> {
             Expr::Class(set) => self.elements.push(Element::Chars(set.clone())),
             Expr::Token(token) => match &token.named {
                 TokenRef::Ids(ids) => self.elements.push(Element::Tokens(ids.clone())),
-                TokenRef::Spelling(_) => unreachable!("a terminal that is not bound finishes no alternative"),
+                _ => unreachable!("a terminal that is not bound finishes no alternative"),
             },
             _ => self.elements.push(Element::Call { expr: id, or_skip: self.nullable[id.index()] }),
         }
