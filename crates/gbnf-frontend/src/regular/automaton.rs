@@ -14,7 +14,7 @@ use super::Spelling;
 use crate::{Builder, CharSet, Count, ExprId, Graph, GraphNode};
 
 /// The code points of all characters.
-const SCALARS: [Range<u32>; 2] = [0..0xD800, 0xE000..0x11_0000];
+pub(super) const SCALARS: [Range<u32>; 2] = [0..0xD800, 0xE000..0x11_0000];
 
 /// A regular language of characters.
 ///
@@ -76,6 +76,11 @@ impl Budget {
     pub fn spend(&mut self, steps: usize) -> Result<(), TooLarge> {
         self.spent = self.spent.saturating_add(steps);
         if self.spent > self.limit { Err(TooLarge::Steps(self.limit)) } else { Ok(()) }
+    }
+
+    /// The steps counted so far.
+    pub fn spent(&self) -> usize {
+        self.spent
     }
 
     /// Runs `attempt` with at most `steps` of this budget, for work that has a fallback.
@@ -247,6 +252,25 @@ impl Automaton {
             keep(self.is_accepting(left), other.is_accepting(right))
         })?;
         pairs.minimized(budget)
+    }
+
+    /// The minimal automaton of the texts that are members once each character in `escapes` is replaced by its escape.
+    pub fn before_escaping(&self, escapes: &[(char, impl AsRef<str>)], budget: &mut Budget) -> Result<Self, TooLarge> {
+        let mut cuts = Vec::new();
+        let unescaped = Self::explore(0, budget, |&state, moves| {
+            cuts.clear();
+            cuts.extend(self.cuts(Some(state)));
+            cuts.extend(escapes.iter().flat_map(|&(character, _)| [u32::from(character), u32::from(character) + 1]));
+            for codes in ranges_between(&mut cuts) {
+                let target = match escapes.iter().find(|(character, _)| u32::from(*character) == codes.start) {
+                    Some((_, escape)) => escape.as_ref().chars().try_fold(state, |at, next| self.step(at, next.into())),
+                    None => self.step(state, codes.start),
+                };
+                target.into_iter().for_each(|target| moves.on_codes(codes.clone(), target));
+            }
+            self.is_accepting(Some(state))
+        })?;
+        unescaped.minimized(budget)
     }
 
     /// An automaton of every other text. It has at most one state more.

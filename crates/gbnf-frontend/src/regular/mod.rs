@@ -4,6 +4,7 @@
 //! [`Automaton`] is for what the IR cannot say, and reaches it as a [`Graph`](crate::Graph).
 
 mod automaton;
+mod delimiters;
 mod dialect;
 mod error;
 mod minimize;
@@ -11,6 +12,7 @@ mod regex;
 mod subsets;
 
 pub use automaton::{Automaton, Budget, Moves, TooLarge};
+pub use delimiters::{Delimiters, Found, Reach};
 pub use error::{RegexError, RegexErrorKind};
 pub use regex::{Regex, Spelling, Verbatim};
 
