@@ -3,6 +3,8 @@
 use std::ops::Deref;
 use std::path::Path;
 
+pub use vocab_loader::{AddedToken, TokenizerModel, TokenizerSnapshot};
+
 use crate::{Result, TokenId};
 
 /// The tokens of one tokenizer. It is immutable and cheap to clone; load it once and use it for every grammar.
@@ -24,11 +26,23 @@ impl Vocabulary {
         Ok(Self(mask_cache::Vocabulary::new(tokens, eos_token_ids, special_token_ids)?))
     }
 
-    /// Loads a built-in name, a model folder, a Hugging Face id, or a `tokenizer.json`, GGUF or tiktoken file.
+    /// Loads a built-in name, a model folder, a Hugging Face id, or a `tokenizer.json`, GGUF, tiktoken, SentencePiece
+    /// or tekken file.
     ///
     /// `eos_token_ids`, if given, replaces the end tokens that the source names.
     pub fn load(source: impl AsRef<Path>, eos_token_ids: Option<&[TokenId]>) -> Result<Self> {
         Ok(Self(vocab_loader::load(source, eos_token_ids).map_err(Box::new)?))
+    }
+
+    /// The vocabulary of a tokenizer that is already in memory. It has the same fingerprint as the tokenizer's files.
+    ///
+    /// `size`, if given, is the width of the model's logits.
+    pub fn from_huggingface(
+        tokenizer: &TokenizerSnapshot,
+        eos_token_ids: Option<&[TokenId]>,
+        size: Option<usize>,
+    ) -> Result<Self> {
+        Ok(Self(tokenizer.to_vocabulary(eos_token_ids, size).map_err(Box::new)?))
     }
 }
 

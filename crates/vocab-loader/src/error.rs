@@ -61,7 +61,7 @@ pub enum LoadErrorKind {
         names: Vec<String>,
     },
     /// The file is in no tokenizer format.
-    #[error("not a tokenizer.json, GGUF or tiktoken file")]
+    #[error("not a tokenizer.json, GGUF, tiktoken, SentencePiece or tekken file")]
     UnknownFormat,
     /// The file is the stub that Git leaves in place of a large file.
     #[error("this is a Git LFS pointer; run `git lfs pull` to get the file itself")]

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::format::{Format, TOKENIZER_JSON};
+use crate::format::{Format, TOKENIZER_FILES};
 use crate::source::has_extension;
 use crate::{LoadError, LoadErrorKind};
 
-/// `tokenizer.json`, or else the folder's one file in the best format.
+/// `tokenizer.json`, or else the folder's one file in the best format. A usual name settles a tie.
 pub(crate) fn tokenizer_file(folder: &Path) -> Result<PathBuf, LoadError> {
-    let preferred = folder.join(TOKENIZER_JSON);
+    let preferred = folder.join(TOKENIZER_FILES[0]);
     if preferred.exists() {
         return Ok(preferred);
     }
@@ -18,16 +18,17 @@ pub(crate) fn tokenizer_file(folder: &Path) -> Result<PathBuf, LoadError> {
     for entry in folder.read_dir().map_err(unreadable)? {
         let path = entry.map_err(unreadable)?.path();
         if may_hold_tokenizer(&path) {
-            candidates.push((Format::of_file(&path)?, path));
+            let usual = TOKENIZER_FILES.iter().position(|name| path.ends_with(name));
+            candidates.push(((Format::of_file(&path)?, usual.unwrap_or(usize::MAX)), path));
         }
     }
     candidates.sort();
-    let best_format = candidates.first().map(|&(format, _)| format);
-    candidates.retain(|&(format, _)| Some(format) == best_format);
+    let best = candidates.first().map(|&(merit, _)| merit);
+    candidates.retain(|&(merit, _)| Some(merit) == best);
 
     let kind = match candidates.as_slice() {
         [(_, path)] => return Ok(path.clone()),
-        [] => LoadErrorKind::NoTokenizer { wanted: "tokenizer.json, tiktoken file or GGUF file" },
+        [] => LoadErrorKind::NoTokenizer { wanted: "tokenizer.json, GGUF, tiktoken, SentencePiece or tekken file" },
         several => {
             LoadErrorKind::SeveralTokenizers { names: several.iter().map(|(_, path)| file_name(path)).collect() }
         }
@@ -40,7 +41,9 @@ fn may_hold_tokenizer(path: &Path) -> bool {
     // Image projectors and all shards but the first are GGUF files without a tokenizer.
     let is_later_shard = name.contains("-of-0") && !name.contains("-00001-of-");
     let is_passed_over = name.starts_with('.') || name.contains("mmproj") || is_later_shard;
-    (has_extension(path, &["tiktoken", "model", "gguf"]) || name == "tekken.json") && !is_passed_over && path.is_file()
+    // Mistral puts versions into the names: `tokenizer.model.v3`, `tekken_240911.json`.
+    let is_mistrals = name.contains(".model.v") || name.contains("tekken") && has_extension(path, &["json"]);
+    (has_extension(path, &["tiktoken", "model", "gguf"]) || is_mistrals) && !is_passed_over && path.is_file()
 }
 
 fn file_name(path: &Path) -> String {

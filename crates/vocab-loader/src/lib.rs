@@ -2,7 +2,8 @@
 //! the model's logits.
 //!
 //! `source` decides what the caller's string names, `folder` and `hub` narrow a model down to one file, and a module
-//! of `format` reads that file into a `TokenTable`, which becomes the vocabulary.
+//! of `format` reads that file into a `TokenTable`, which becomes the vocabulary. `snapshot` gives the same readers
+//! a tokenizer that is already in memory.
 //!
 //! Invariant: files are untrusted. Whatever they declare is checked against a limit before memory is spent on it.
 
@@ -15,6 +16,7 @@ mod folder;
 mod format;
 #[cfg(feature = "hub")]
 mod hub;
+mod snapshot;
 mod source;
 mod spelling;
 mod table;
@@ -24,14 +26,16 @@ use std::path::Path;
 use mask_cache::{TokenId, Vocabulary};
 
 pub use error::{LoadError, LoadErrorKind, Place};
+pub use snapshot::{TokenizerModel, TokenizerSnapshot};
 use source::Source;
+pub use table::AddedToken;
 use table::TokenTable;
 
 /// The source to use when the user names none.
 pub const DEFAULT_SOURCE: &str = "o200k_base";
 
-/// Loads a built-in vocabulary, a tokenizer file (`tokenizer.json`, GGUF or tiktoken), a model folder, or a model on
-/// the Hugging Face Hub (`owner/name` or `owner/name@revision`).
+/// Loads a built-in vocabulary, a tokenizer file (`tokenizer.json`, GGUF, tiktoken, SentencePiece or tekken), a model
+/// folder, or a model on the Hugging Face Hub (`owner/name` or `owner/name@revision`).
 ///
 /// `eos_token_ids`, when given, replaces the source's own end tokens. tiktoken does not record how many ids a model
 /// has, so there, and in the built-in vocabularies, an end token past the last id extends the vocabulary.

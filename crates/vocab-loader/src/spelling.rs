@@ -15,6 +15,13 @@ pub(crate) enum Spelling {
     Text { space: char, byte_fallback: bool },
 }
 
+impl Default for Spelling {
+    /// Each piece is its own UTF-8.
+    fn default() -> Self {
+        Self::Text { space: ' ', byte_fallback: false }
+    }
+}
+
 impl Spelling {
     /// The bytes of `piece`. They are written into `buffer`, which the caller reuses for each token.
     pub(crate) fn decode<'a>(self, piece: &'a str, buffer: &'a mut Vec<u8>) -> &'a [u8] {

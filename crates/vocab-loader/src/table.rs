@@ -7,9 +7,24 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use mask_cache::{TokenId, Vocabulary};
+use serde::Deserialize;
 
 use crate::LoadErrorKind;
 use crate::error::Fault;
+use crate::spelling::Spelling;
+
+/// A token that was added to a tokenizer after its training.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(expecting = "an added token with `id` and `content`")]
+pub struct AddedToken {
+    /// It may be an id that the tokenizer already has.
+    pub id: TokenId,
+    /// A special token's name, or a text token as the tokenizer spells it.
+    pub content: String,
+    /// Whether it is a special token.
+    #[serde(default)]
+    pub special: bool,
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct TokenTable {
@@ -19,12 +34,30 @@ pub(crate) struct TokenTable {
     eos_ids: BTreeSet<TokenId>,
     /// Whether the model may have more ids than the source lists.
     is_open_ended: bool,
+    spelling: Spelling,
+    /// Room in which to decode a piece.
+    buffer: Vec<u8>,
 }
 
 impl TokenTable {
     /// A table for a source that does not say how many ids the model has.
     pub(crate) fn open_ended() -> Self {
         Self { is_open_ended: true, ..Self::default() }
+    }
+
+    /// A table for a source that writes its tokens as pieces.
+    pub(crate) fn spelled(spelling: Spelling) -> Self {
+        Self { spelling, ..Self::default() }
+    }
+
+    /// Drops ids or adds fillers until there are exactly `size`.
+    pub(crate) fn resize(&mut self, size: usize) -> Result<(), LoadErrorKind> {
+        self.widen(size as u64)?;
+        self.spans.truncate(size);
+        self.special_ids.retain(|&id| (id as usize) < size);
+        self.eos_ids.retain(|&id| (id as usize) < size);
+        self.is_open_ended = false;
+        Ok(())
     }
 
     /// Adds fillers until there are at least `size` ids.
@@ -44,8 +77,25 @@ impl TokenTable {
         self.replace(id, bytes)
     }
 
+    /// Like [`insert`](Self::insert), with the bytes that `piece` spells.
+    pub(crate) fn insert_piece(&mut self, id: TokenId, piece: &str) -> Result<(), LoadErrorKind> {
+        let mut buffer = std::mem::take(&mut self.buffer);
+        let result = self.insert(id, self.spelling.decode(piece, &mut buffer));
+        self.buffer = buffer;
+        result
+    }
+
+    /// Puts an added token in place of whatever has its id.
+    pub(crate) fn add(&mut self, AddedToken { id, content, special }: &AddedToken) -> Result<(), LoadErrorKind> {
+        if *special {
+            return self.set_special(*id, content.as_bytes());
+        }
+        self.special_ids.remove(id);
+        self.replace(*id, self.spelling.decode(content, &mut Vec::new()))
+    }
+
     /// Gives an id its bytes, in place of any that it has.
-    pub(crate) fn replace(&mut self, id: TokenId, bytes: &[u8]) -> Result<(), LoadErrorKind> {
+    fn replace(&mut self, id: TokenId, bytes: &[u8]) -> Result<(), LoadErrorKind> {
         self.widen(u64::from(id) + 1)?;
         let start = self.end_offset();
         self.bytes.extend_from_slice(bytes);
@@ -57,6 +107,20 @@ impl TokenTable {
     pub(crate) fn set_special(&mut self, id: TokenId, name: &[u8]) -> Result<(), LoadErrorKind> {
         self.special_ids.insert(id);
         self.replace(id, name)
+    }
+
+    /// The special token with this name.
+    pub(crate) fn special_id_of(&self, name: &[u8]) -> Option<TokenId> {
+        self.special_ids.iter().copied().find(|&id| self.bytes_of(&self.spans[id as usize]) == name)
+    }
+
+    /// The special token with this name, or else the last token that is spelled so.
+    pub(crate) fn id_of(&self, piece: &str) -> Option<TokenId> {
+        self.special_id_of(piece.as_bytes()).or_else(|| {
+            let mut buffer = Vec::new();
+            let bytes = Some(self.spelling.decode(piece, &mut buffer)).filter(|bytes| !bytes.is_empty())?;
+            self.spans.iter().rposition(|span| self.bytes_of(span) == bytes)?.try_into().ok()
+        })
     }
 
     /// Adds default end tokens. Ids past the table are left out: the model cannot produce them.
@@ -74,8 +138,12 @@ impl TokenTable {
                 self.set_special(id, format!("<|token_{id}|>").as_bytes())?;
             }
         }
-        let tokens = self.spans.iter().map(|span| &self.bytes[span.start as usize..span.end as usize]);
-        Ok(Vocabulary::new(tokens, &eos_ids, &Vec::from_iter(self.special_ids))?)
+        let tokens = self.spans.iter().map(|span| self.bytes_of(span));
+        Ok(Vocabulary::new(tokens, &eos_ids, &Vec::from_iter(self.special_ids.iter().copied()))?)
+    }
+
+    fn bytes_of(&self, span: &Range<u32>) -> &[u8] {
+        &self.bytes[span.start as usize..span.end as usize]
     }
 
     fn has_bytes(&self, id: TokenId) -> bool {

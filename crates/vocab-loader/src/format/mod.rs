@@ -2,10 +2,15 @@
 //!
 //! Names mislead: a `tokenizer.model` is SentencePiece for Llama 2 and tiktoken for Llama 3.
 
+pub(crate) mod config;
+mod contents;
 mod gguf;
-mod text;
+mod protobuf;
+pub(crate) mod sentencepiece;
+mod tekken;
 mod tiktoken;
-mod tokenizer_json;
+mod token_type;
+pub(crate) mod tokenizer_json;
 
 use std::fs::File;
 use std::io::Read;
@@ -15,11 +20,12 @@ use crate::error::Fault;
 use crate::table::TokenTable;
 use crate::{LoadError, LoadErrorKind};
 
-/// The file that holds a Hugging Face model's tokens.
-pub(crate) const TOKENIZER_JSON: &str = "tokenizer.json";
-
-/// The files beside it that give the end tokens and the width of the logits. Each is optional.
-pub(crate) const CONFIG_FILES: [&str; 3] = ["config.json", "generation_config.json", "tokenizer_config.json"];
+/// The usual names of the file that holds a model's tokens, from the best.
+#[rustfmt::skip]
+pub(crate) const TOKENIZER_FILES: [&str; 9] = [
+    "tokenizer.json", "tekken.json", "tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "tiktoken.model",
+    "tokenizer.model.v7", "tokenizer.model.v3", "tokenizer.model.v1",
+];
 
 /// The most that is read from one file. The largest tokenizers take about 35 MiB.
 pub(crate) const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -28,6 +34,9 @@ const TOO_LARGE: LoadErrorKind = LoadErrorKind::TooLarge { limit_bytes: MAX_FILE
 
 /// How much of a file tells its format.
 const HEAD_BYTES: u64 = 4096;
+
+/// Whichever part of a tekken file comes first, it has one of these keys.
+const TEKKEN_KEYS: [&[u8]; 3] = [b"\"default_num_special_tokens\"", b"\"token_bytes\"", b"\"token_str\""];
 
 /// The formats, from the one that a folder prefers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,17 +49,29 @@ pub(crate) enum Format {
     LfsPointer,
 }
 
+/// Reads a tokenizer file, with the configuration files beside it.
 pub(crate) fn read(path: &Path) -> Result<TokenTable, LoadError> {
-    let (file, head) = open(path).map_err(|fault| fault.within(path))?;
-    let unsupported = |format: &str| Err(LoadErrorKind::Unsupported(format.to_owned()).within(path));
-    match Format::of_head(&head) {
-        Format::TokenizerJson => tokenizer_json::read(&text::read_rest(path, file, head)?, path),
-        Format::Tiktoken => tiktoken::read(&text::read_rest(path, file, head)?).map_err(|fault| fault.within(path)),
-        Format::Gguf => gguf::read(file).map_err(|fault| fault.within(path)),
-        Format::Tekken => unsupported("Mistral's tekken format"),
-        Format::SentencePiece => unsupported("the SentencePiece format"),
-        Format::LfsPointer => Err(LoadErrorKind::LfsPointer.within(path)),
+    let (format, mut table) = read_alone(path).map_err(|fault| fault.within(path))?;
+    // A GGUF file describes its whole model, and often shares a folder with other models.
+    if let Some(folder) = path.parent().filter(|_| format != Format::Gguf) {
+        config::apply_tokenizer(folder, &mut table)?;
+        config::apply_model(folder, &mut table)?;
     }
+    Ok(table)
+}
+
+fn read_alone(path: &Path) -> Result<(Format, TokenTable), Fault> {
+    let (file, head) = open(path)?;
+    let format = Format::of_head(&head);
+    let table = match format {
+        Format::TokenizerJson => tokenizer_json::read(&contents::text(file, head)?)?,
+        Format::Tiktoken => tiktoken::read(&contents::text(file, head)?)?,
+        Format::Gguf => gguf::read(file)?,
+        Format::Tekken => tekken::read(&contents::text(file, head)?)?,
+        Format::SentencePiece => sentencepiece::read(&contents::bytes(file, head)?)?,
+        Format::LfsPointer => return Err(LoadErrorKind::LfsPointer.into()),
+    };
+    Ok((format, table))
 }
 
 /// Opens a file and reads its head.
@@ -69,11 +90,11 @@ impl Format {
 
     fn of_head(head: &[u8]) -> Self {
         let contains = |needle: &[u8]| head.windows(needle.len()).any(|window| window == needle);
-        let text = head.strip_prefix(text::BOM.as_bytes()).unwrap_or(head).trim_ascii_start();
+        let text = head.strip_prefix(contents::BOM.as_bytes()).unwrap_or(head).trim_ascii_start();
         match (head, text) {
             _ if head.starts_with(gguf::MAGIC) => Self::Gguf,
             _ if head.starts_with(b"version https://git-lfs") => Self::LfsPointer,
-            (_, [b'{', ..]) if contains(b"\"default_num_special_tokens\"") => Self::Tekken,
+            (_, [b'{', ..]) if TEKKEN_KEYS.into_iter().any(contains) => Self::Tekken,
             (_, [b'{', ..]) => Self::TokenizerJson,
             // Protobuf's field 1, the first piece, opens with its own field 1, the string.
             ([0x0A, piece_length, 0x0A, string_length, ..], _) if piece_length > string_length => Self::SentencePiece,

@@ -27,11 +27,17 @@ pub(super) fn read(text: &str) -> Result<TokenTable, Fault> {
 /// Returns the line's rank, and leaves its bytes in `buffer`.
 fn parse_line(line: &str, buffer: &mut Vec<u8>) -> Result<TokenId, LoadErrorKind> {
     let (base64, rank) = split(line).ok_or(LoadErrorKind::Expected("a token in base64, a space and a rank"))?;
+    decode_base64(base64, buffer)?;
+    rank.parse().map_err(|_| LoadErrorKind::Expected("a rank that is an unsigned 32-bit integer"))
+}
+
+/// A token's bytes. They are written into `buffer`, which the caller reuses for each token.
+pub(super) fn decode_base64<'a>(base64: &str, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], LoadErrorKind> {
     buffer.clear();
     // Dropping the padding admits the lone `=` that Whisper's file has for an empty token.
     let decoded = STANDARD_NO_PAD.decode_vec(base64.trim_end_matches('='), buffer);
     decoded.map_err(|_| LoadErrorKind::Expected("a token in base64"))?;
-    rank.parse().map_err(|_| LoadErrorKind::Expected("a rank that is an unsigned 32-bit integer"))
+    Ok(buffer)
 }
 
 fn split(line: &str) -> Option<(&str, &str)> {

@@ -26,7 +26,7 @@ impl ModelCache {
     }
 
     pub(super) fn commit_of(&self, revision: &str) -> Option<Commit> {
-        Commit::parse(fs::read_to_string(self.reference(revision)).ok()?.trim())
+        Commit::parse(revision).or_else(|| Commit::parse(fs::read_to_string(self.reference(revision)).ok()?.trim()))
     }
 
     pub(super) fn set_commit(&self, revision: &str, commit: &Commit) -> Result<(), LoadErrorKind> {
@@ -47,7 +47,11 @@ impl ModelCache {
     }
 
     pub(super) fn file(&self, commit: &Commit, name: &str) -> PathBuf {
-        self.folder.join("snapshots").join(&commit.0).join(name)
+        self.snapshot(commit).join(name)
+    }
+
+    pub(super) fn snapshot(&self, commit: &Commit) -> PathBuf {
+        self.folder.join("snapshots").join(&commit.0)
     }
 
     fn absence_mark(&self, commit: &Commit, name: &str) -> PathBuf {

@@ -15,18 +15,24 @@ use self::cache::ModelCache;
 use self::client::Client;
 use self::settings::Settings;
 use crate::LoadErrorKind;
-use crate::format::{CONFIG_FILES, TOKENIZER_JSON};
+use crate::format::{TOKENIZER_FILES, config};
 use crate::source::HubId;
 
-/// The path of the model's `tokenizer.json` in the cache, with its configuration files beside it.
+/// The path of the model's tokenizer file in the cache, with its configuration files beside it.
 pub(crate) fn tokenizer_file(id: HubId) -> Result<PathBuf, LoadErrorKind> {
     fetch(id, &Settings::from_environment())
+}
+
+/// The folder with those of the model's files that the cache has.
+pub(crate) fn cached_folder(id: HubId) -> Option<PathBuf> {
+    let cache = ModelCache::new(&Settings::from_environment().cache_folder, id);
+    Some(cache.snapshot(&cache.commit_of(id.revision)?))
 }
 
 fn fetch(id: HubId, settings: &Settings) -> Result<PathBuf, LoadErrorKind> {
     let cache = ModelCache::new(&settings.cache_folder, id);
     let client = Client::new(settings, id);
-    let cached_commit = Commit::parse(id.revision).or_else(|| cache.commit_of(id.revision));
+    let cached_commit = cache.commit_of(id.revision);
     let is_first_use = cached_commit.is_none();
     let commit = cached_commit.map_or_else(|| client.commit(), Ok)?;
     let ensure = |name: &str| {
@@ -36,17 +42,19 @@ fn fetch(id: HubId, settings: &Settings) -> Result<PathBuf, LoadErrorKind> {
         cache.store(&commit, name, client.download(&commit, name)?.as_deref())
     };
 
-    let path = cache.file(&commit, TOKENIZER_JSON);
-    match CONFIG_FILES.into_iter().try_for_each(ensure) {
+    let cached = |name: &str| Some(cache.file(&commit, name)).filter(|path| path.exists());
+    let download_best = || {
+        // The tokenizer comes last, so that an interrupted download never looks usable.
+        config::FILES.into_iter().try_for_each(ensure)?;
+        let best = TOKENIZER_FILES.into_iter().find_map(|name| ensure(name).map(|()| cached(name)).transpose());
+        best.unwrap_or(Err(LoadErrorKind::NoTokenizer { wanted: "tokenizer.json, tekken.json or tokenizer.model" }))
+    };
+
+    let path = match download_best() {
         // Other tools cache only the files that they need. Offline, those have to do.
-        Err(LoadErrorKind::HubUnavailable(_)) if path.exists() => {}
+        Err(error @ LoadErrorKind::HubUnavailable(_)) => TOKENIZER_FILES.into_iter().find_map(cached).ok_or(error)?,
         result => result?,
-    }
-    // This file comes last, so that an interrupted download never looks usable.
-    ensure(TOKENIZER_JSON)?;
-    if !path.exists() {
-        return Err(LoadErrorKind::NoTokenizer { wanted: "tokenizer.json in this model" });
-    }
+    };
     if is_first_use {
         cache.set_commit(id.revision, &commit)?;
     }

@@ -16,7 +16,7 @@ fn answer(path: &str, is_authorized: bool) -> (&'static str, String) {
     let info = format!(r#"{{"sha": "{COMMIT}"}}"#);
     match path.replace(COMMIT, "COMMIT").as_str() {
         "/api/models/o/open/revision/main" | "/api/models/o/open/revision/refs%2Fpr%2F1" => ("200 OK", info),
-        "/api/models/o/empty/revision/main" => ("200 OK", info),
+        "/api/models/o/empty/revision/main" | "/api/models/o/older/revision/main" => ("200 OK", info),
         "/api/models/o/gated/revision/main" if is_authorized => ("200 OK", info),
         "/api/models/o/gated/revision/main" => ("401 Unauthorized", String::new()),
         "/api/models/o/odd/revision/main" => ("200 OK", r#"{"sha": "../elsewhere"}"#.into()),
@@ -24,7 +24,7 @@ fn answer(path: &str, is_authorized: bool) -> (&'static str, String) {
         "/o/open/resolve/COMMIT/config.json" => ("200 OK", "config".into()),
         "/o/open/resolve/COMMIT/tokenizer.json" => ("307 Temporary Redirect\r\nLocation: /content", String::new()),
         "/o/gated/resolve/COMMIT/tokenizer.json" if is_authorized => ("200 OK", "tokens".into()),
-        "/content" => ("200 OK", "tokens".into()),
+        "/content" | "/o/older/resolve/COMMIT/tokenizer.model" => ("200 OK", "tokens".into()),
         path if path.starts_with("/o/hidden/") => ("404 Not Found\r\nX-Error-Code: RepoNotFound", String::new()),
         _ => ("404 Not Found", String::new()),
     }
@@ -98,6 +98,16 @@ fn a_partly_cached_model_serves_offline_and_is_completed_online() {
 }
 
 #[test]
+fn a_model_without_a_tokenizer_json_offers_its_next_best_file() {
+    let mut hub = Hub::start();
+    hub.check("o/older", Ok(()), 7);
+    hub.check("o/older", Ok(()), 0);
+    fs::remove_dir_all(hub.cache.path().join("models--o--older/.no_exist")).unwrap();
+    hub.settings.is_offline = true;
+    hub.check("o/older", Ok(()), 0);
+}
+
+#[test]
 fn a_gated_model_needs_the_access_token() {
     let mut hub = Hub::start();
     hub.check("o/gated", Err("answers 401"), 1);
@@ -113,5 +123,5 @@ fn failures_name_their_cause() {
     hub.check("o/odd", Err("the answer names no commit"), 1);
     hub.check("o/down", Err("503 Service Unavailable"), 1);
     assert_eq!(hub.cache.path().read_dir().unwrap().count(), 0);
-    hub.check("o/empty", Err("found no tokenizer.json"), 5);
+    hub.check("o/empty", Err("found no tokenizer.json"), 4 + TOKENIZER_FILES.len());
 }

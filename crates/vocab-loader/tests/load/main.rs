@@ -1,7 +1,9 @@
 //! Loads small files that each test writes for itself.
 
 mod gguf;
+mod sentencepiece;
 mod sources;
+mod tekken;
 mod tiktoken;
 mod tokenizer_json;
 

@@ -1,37 +1,39 @@
 use vocab_loader::{DEFAULT_SOURCE, LoadError, LoadErrorKind, load};
 
 use crate::Expected::{Fails, Loads};
-use crate::{check, check_file, gguf};
+use crate::tekken::tekken;
+use crate::{check, check_file, gguf, sentencepiece};
 
 const TIKTOKEN: &[u8] = b"dA== 0\n";
-const SENTENCEPIECE: &[u8] = b"\x0a\x0e\x0a\x05<unk>\x15\0\0\0\0\x18\x02";
 
 #[test]
 fn a_folder_offers_its_best_file() {
     let json = br#"{"decoder": {"type": "ByteLevel"}, "model": {"vocab": {"j": 0}}}"#.as_slice();
     let gguf = gguf::tokenizer("gpt2", &[("g", 1)], &[]);
+    let [spm, other_spm] = ["s", "o"].map(|piece| sentencepiece::model(&[(piece, 1)], b""));
     let check_folder = |files: &[(&str, &[u8])], expected| check(files, "", None, expected);
 
     check_folder(&[("tokenizer.json", json), ("a.gguf", &gguf)], Loads(&["j"], &[]));
     check_folder(&[("tokenizer.model", TIKTOKEN), ("a.gguf", &gguf)], Loads(&["t"], &[]));
-    check_folder(&[("tokenizer.model", SENTENCEPIECE), ("A.GGUF", &gguf)], Loads(&["g"], &[]));
+    check_folder(&[("tokenizer.model", &spm), ("A.GGUF", &gguf)], Loads(&["g"], &[]));
     check_folder(
         &[("a-00001-of-00002.gguf", &gguf), ("a-00002-of-00002.gguf", b"GGUF"), ("mmproj-a.gguf", b"GGUF")],
         Loads(&["g"], &[]),
     );
     check_folder(&[("a.gguf", &gguf), ("b.gguf", &gguf)], Fails(": the folder has several tokenizer files (a.gguf, b"));
-    check_folder(&[("tokenizer.model", SENTENCEPIECE)], Fails("tokenizer.model: the SentencePiece format is not"));
+    check_folder(&[("tokenizer.model", &spm)], Loads(&["s"], &[]));
+    check_folder(&[("tokenizer.model.v3", &spm)], Loads(&["s"], &[]));
+    check_folder(&[("tokenizer.model", &spm), ("other.model", &other_spm)], Loads(&["s"], &[]));
+    check_folder(&[("tokenizer.model.v3", &spm), ("tekken.json", tekken(1, 0, "").as_bytes())], Loads(&["a"], &[]));
     check_folder(&[("README.md", b"")], Fails(": found no tokenizer.json"));
 }
 
 #[test]
 fn other_files_are_named_for_what_they_are() {
-    check_file("", Fails("f: not a tokenizer.json, GGUF or tiktoken file"));
-    check_file("some notes\n", Fails("f: not a tokenizer.json, GGUF or tiktoken file"));
+    check_file("", Fails("f: not a tokenizer.json, GGUF, tiktoken,"));
+    check_file("some notes\n", Fails("f: not a tokenizer.json, GGUF, tiktoken,"));
     check_file(b"\xff\xfe{\0}\0", Fails("f: not UTF-8 text"));
     check_file("version https://git-lfs.github.com/spec/v1\n", Fails("f: this is a Git LFS pointer"));
-    check_file(SENTENCEPIECE, Fails("f: the SentencePiece format is not supported"));
-    check_file(r#"{"config": {"default_num_special_tokens": 9}}"#, Fails("f: Mistral's tekken format is not"));
 }
 
 #[test]

@@ -11,8 +11,9 @@ use std::fs::File;
 use mask_cache::TokenId;
 
 use self::metadata::{Metadata, key};
+use super::token_type;
 use crate::error::Fault;
-use crate::spelling::{METASPACE, Spelling, fallback_byte};
+use crate::spelling::{METASPACE, Spelling};
 use crate::table::TokenTable;
 use crate::{LoadErrorKind, Place};
 
@@ -22,39 +23,13 @@ pub(super) const MAGIC: &[u8] = b"GGUF";
 const METASPACE_PRE_TOKENIZERS: [&str; 5] =
     ["gemma4", "granite-embed-multi-311m", "mmbert", "sarvam-moe", "domyn-small"];
 
-/// The values in `tokenizer.ggml.token_type`.
-mod token_type {
-    pub(super) const UNDEFINED: i64 = 0;
-    pub(super) const NORMAL: i64 = 1;
-    pub(super) const UNKNOWN: i64 = 2;
-    pub(super) const CONTROL: i64 = 3;
-    pub(super) const USER_DEFINED: i64 = 4;
-    pub(super) const UNUSED: i64 = 5;
-    pub(super) const BYTE: i64 = 6;
-}
-
 pub(super) fn read(file: File) -> Result<TokenTable, Fault> {
     let metadata = Metadata::read(file)?;
-    let spelling = spelling(&metadata)?;
-    let mut table = TokenTable::default();
-    let mut buffer = Vec::new();
+    let mut table = TokenTable::spelled(spelling(&metadata)?);
     for (id, piece) in (0..).zip(metadata.pieces.iter()) {
-        let kind = metadata.token_types.get(id as usize).copied().unwrap_or(token_type::NORMAL);
-        let added = match kind {
-            _ if is_padding(id, piece) => table.insert(id, b""),
-            token_type::NORMAL => {
-                table.insert(id, str::from_utf8(piece).map_or(piece, |piece| spelling.decode(piece, &mut buffer)))
-            }
-            token_type::UNKNOWN | token_type::CONTROL => table.set_special(id, piece),
-            token_type::USER_DEFINED => table.insert(id, piece),
-            token_type::UNDEFINED | token_type::UNUSED => table.insert(id, b""),
-            token_type::BYTE => match fallback_byte(piece) {
-                Some(byte) => table.insert(id, &[byte]),
-                None => Err(LoadErrorKind::Expected("a byte token of the form <0xHH>")),
-            },
-            _ => Err(LoadErrorKind::Unsupported(format!("token type {kind}"))),
-        };
-        added.map_err(|kind| kind.at(Place::Token(id)))?;
+        let declared = metadata.token_types.get(id as usize).copied().unwrap_or(token_type::NORMAL);
+        let kind = if is_padding(id, piece) { token_type::UNUSED } else { declared };
+        token_type::add(&mut table, id, piece, kind).map_err(|kind| kind.at(Place::Token(id)))?;
     }
     table.add_eos(eos::token_ids(&metadata));
     Ok(table)
