@@ -60,6 +60,9 @@ pub enum SchemaErrorKind {
     /// No value is valid under a schema that has these keywords.
     #[error("no value satisfies this schema{}", list_keywords(.0))]
     Unsatisfiable(Vec<String>),
+    /// Every valid value has a string or a key that the [`Notation`](crate::Notation) cannot write.
+    #[error("no valid value can be written: a string or a key would hold a marker of the style or an excluded string")]
+    Unwritable,
     /// A limit is exceeded.
     #[error("too complex: it needs more than the limit of {limit} {unit}")]
     Limit {

@@ -22,18 +22,26 @@ const MAX_BYTES: usize = 1 << 30;
 pub struct Json {
     document: Rc<Document>,
     index: u32,
+    /// The value that counts as the root, which hides those around it.
+    root: u32,
 }
 
 /// What a value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value<'a> {
+    /// `null`.
     Null,
+    /// `true` or `false`.
     Bool(bool),
+    /// A number, as it is written.
     Number(&'a str),
+    /// A string, decoded.
     String(&'a str),
     /// A string with half a surrogate pair, which is harmless in an annotation and an error anywhere else.
     BrokenString,
+    /// An array; see [`Json::children`].
     Array,
+    /// An object; see [`Json::children`].
     Object,
 }
 
@@ -61,7 +69,11 @@ struct Node {
 
 impl Json {
     /// The root of the document in `text`.
-    pub fn parse(text: &str, uri: &str, serial: u32) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self, SchemaError> {
+        Ok(Self::parse_document(text, "", 0)?)
+    }
+
+    pub(crate) fn parse_document(text: &str, uri: &str, serial: u32) -> Result<Self> {
         let source = text.strip_prefix('\u{FEFF}').unwrap_or(text);
         if source.len() > MAX_BYTES {
             return Err(Fault::limit(MAX_BYTES, "bytes"));
@@ -75,7 +87,7 @@ impl Json {
         }
         let mut document = Document { uri: uri.into(), serial, text: source.into(), nodes: Vec::new() };
         document.scan(source).map_err(|(kind, offset)| SchemaError::in_text(kind, place_of(source, offset), uri))?;
-        Ok(Self { document: Rc::new(document), index: 0 })
+        Ok(Self { document: Rc::new(document), index: 0, root: 0 })
     }
 
     fn node(&self) -> &Node {
@@ -83,9 +95,20 @@ impl Json {
     }
 
     fn at(&self, index: u32) -> Self {
-        Self { document: self.document.clone(), index }
+        Self { document: self.document.clone(), index, root: self.root }
     }
 
+    /// The same value as the root of a document of its own. Only its pointer still shows where it lies.
+    pub(crate) fn as_root(&self) -> Self {
+        Self { root: self.index, ..self.clone() }
+    }
+
+    /// The text of an array or an object, as it is written. For any other value, that of [`value`](Self::value).
+    pub fn source(&self) -> &str {
+        self.document.slice(&self.node().text)
+    }
+
+    /// What kind of value it is, with the content of a scalar.
     pub fn value(&self) -> Value<'_> {
         let node = self.node();
         match node.tag {
@@ -99,13 +122,14 @@ impl Json {
         }
     }
 
+    /// The content, if it is a string.
     pub fn as_str(&self) -> Option<&str> {
         if let Value::String(text) = self.value() { Some(text) } else { None }
     }
 
     /// Its key in the object around it, or else the empty text.
     pub fn key(&self) -> &str {
-        self.document.slice(&self.node().key)
+        if self.index == self.root { "" } else { self.document.slice(&self.node().key) }
     }
 
     /// Whether an object holds it.
@@ -113,8 +137,9 @@ impl Json {
         self.parent().is_some_and(|parent| parent.value() == Value::Object)
     }
 
+    /// The array or the object that holds it.
     pub fn parent(&self) -> Option<Self> {
-        (self.index != 0).then(|| self.at(self.node().parent))
+        (self.index != self.root).then(|| self.at(self.node().parent))
     }
 
     /// The value itself, then each value around it, up to the root.
@@ -134,19 +159,32 @@ impl Json {
     }
 
     /// The members at any depth whose key passes `filter`.
-    pub fn find_members(&self, filter: impl Fn(&str) -> bool) -> impl Iterator<Item = Self> {
+    pub(crate) fn find_members(&self, filter: impl Fn(&str) -> bool) -> impl Iterator<Item = Self> {
         let key_of = |index: u32| self.document.slice(&self.document.nodes[index as usize].key);
         (self.index + 1..self.node().end).filter(move |&index| filter(key_of(index))).map(|index| self.at(index))
     }
 
-    pub fn document_uri(&self) -> &str {
+    pub(crate) fn document_uri(&self) -> &str {
         &self.document.uri
+    }
+
+    /// The value for a message: a short scalar itself, or else its kind.
+    pub fn describe(&self) -> String {
+        match self.value() {
+            Value::Null => "null".into(),
+            Value::Bool(truth) => truth.to_string(),
+            Value::Number(text) => format!("{text:.80}"),
+            Value::String(text) => format!("\"{text:.80}\""),
+            Value::BrokenString => "a string with half a surrogate pair".into(),
+            Value::Array => if self.children().next().is_none() { "[]" } else { "an array" }.into(),
+            Value::Object => "an object".into(),
+        }
     }
 
     /// Its JSON Pointer within its document.
     pub fn pointer(&self) -> String {
         let mut pointer = String::new();
-        let path: Vec<_> = self.ancestors().collect();
+        let path: Vec<_> = Self { root: 0, ..self.clone() }.ancestors().collect();
         for step in path.iter().rev().skip(1) {
             pointer.push('/');
             match step.key() {
@@ -175,10 +213,11 @@ impl Document {
             let start = offset;
             offset += 1;
             let (tag, text) = match first {
-                b'{' | b'[' => (first, 0..0),
+                b'{' | b'[' => (first, start as u32..0),
                 b'}' | b']' => {
                     let (index, _) = open.pop().expect("brackets are balanced");
                     self.nodes[index as usize].end = self.nodes.len() as u32;
+                    self.nodes[index as usize].text.end = offset as u32;
                     continue;
                 }
                 b'"' => {

@@ -6,13 +6,14 @@
 //!
 //! `read` turns keywords into terms of a small Boolean algebra. `algebra` solves a term into a union of shapes, for
 //! each kind of value. `normal` chooses the order and the spellings in which a shape's values are generated, and
-//! `lower` writes that as JSON syntax.
+//! `lower` writes that as JSON, or in another [`Style`]. A [`Converter`] puts many schemas into one grammar.
 //!
 //! Invariant: terms and shapes mean exactly what the specification says. Only `normal` and `lower` narrow, after every
 //! negation has been worked out, so all that the grammar allows is valid.
 #![forbid(unsafe_code)]
 
 mod algebra;
+mod converter;
 mod counts;
 mod decimal;
 mod envelope;
@@ -21,28 +22,24 @@ mod formats;
 mod json;
 mod lower;
 mod normal;
+mod notation;
 mod options;
 mod read;
+mod style;
 
-use gbnf_frontend::Grammar;
-use gbnf_frontend::regular::Budget;
+use gbnf_frontend::{Builder, Grammar};
 
+pub use converter::Converter;
 pub use error::{SchemaError, SchemaErrorKind};
+pub use json::{Json, Value};
+pub use notation::Notation;
 pub use options::{KeyOrder, Options, Whitespace};
-
-use algebra::Algebra;
-use json::Json;
-use read::{Drops, Resolver};
+pub use style::Style;
 
 /// A key, or a string that the schema lists.
 type Name = std::rc::Rc<str>;
 type OrderedMap<K, V> = indexmap::IndexMap<K, V, hashbrown::DefaultHashBuilder>;
 type OrderedSet<T> = indexmap::IndexSet<T, hashbrown::DefaultHashBuilder>;
-
-/// The steps that each byte of a schema adds to the budget, so that size alone never exhausts it.
-const STEPS_PER_BYTE: usize = 16;
-/// How often a lenient conversion starts again without the keywords that stopped it.
-const MAX_ATTEMPTS: usize = 8;
 
 /// The grammar of JSON texts that are valid under the schema in `text`.
 ///
@@ -64,44 +61,8 @@ pub fn from_json_schema(
     options: &Options,
     documents: &mut dyn FnMut(&str) -> Option<String>,
 ) -> Result<Grammar, SchemaError> {
-    let root = Json::parse(text, "", 0)?;
-    envelope::check(&root)?;
-    let mut resolver = Resolver::new(&root, documents);
-    let steps = Budget::DEFAULT_STEPS + STEPS_PER_BYTE * text.len();
-    let result = convert(&root, options, &mut resolver, steps, None);
-    let is_unsatisfiable = |error: &SchemaError| matches!(error.kind, SchemaErrorKind::Unsatisfiable(_));
-    if options.additional_properties || !result.as_ref().is_err_and(is_unsatisfiable) {
-        return result;
-    }
-    // A default must not be what leaves a schema with no value.
-    let open = Options { additional_properties: true, ..options.clone() };
-    let warning = "#: allowed undeclared keys, since no value is valid without them";
-    convert(&root, &open, &mut resolver, steps, Some(warning))
-}
-
-/// Runs the stages, again and again while a lenient conversion finds keywords to drop.
-fn convert(
-    root: &Json,
-    options: &Options,
-    resolver: &mut Resolver,
-    steps: usize,
-    warning: Option<&str>,
-) -> Result<Grammar, SchemaError> {
-    let mut drops = Drops::new(options.lenient);
-    let mut attempts = 1;
-    loop {
-        let mut algebra = Algebra::new(Budget::new(steps));
-        let (term, mut warnings) = read::read(root, options, resolver, &mut drops, &mut algebra)?;
-        warnings.extend(warning.map(String::from));
-        let faults = match normal::normalize(root, term, options, &mut algebra) {
-            Ok(normal) => return Ok(lower::lower(&normal, options.whitespace, warnings)),
-            Err(faults) => faults,
-        };
-        let (first, known_drops) = (faults[0].clone(), drops.len());
-        faults.into_iter().try_for_each(|fault| drops.excuse(fault))?;
-        if drops.len() == known_drops || attempts == MAX_ATTEMPTS {
-            return Err(first.into());
-        }
-        attempts += 1;
-    }
+    let mut builder = Builder::new();
+    let root =
+        Converter::default().convert(&mut builder, &Json::parse(text)?, options, &Notation::default(), documents)?;
+    Ok(builder.finish(root))
 }

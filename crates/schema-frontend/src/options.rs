@@ -19,7 +19,7 @@ pub struct Options {
 }
 
 /// The whitespace allowed between tokens. There is none around the whole value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Whitespace {
     /// Compact, spaced and indented JSON fit, but a run of whitespace and a number's digits are capped.

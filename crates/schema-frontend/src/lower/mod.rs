@@ -1,41 +1,35 @@
-//! Writes a normal form as JSON syntax.
+//! Writes a normal form as JSON, or in another [`Style`](crate::Style).
 //!
-//! Masks are costly where most of the vocabulary is allowed, so each such place is one rule that all its uses share.
+//! Masks are costly where most of the vocabulary is allowed, so each such place is one rule that all its uses share,
+//! also those in other schemas.
 //!
 //! Invariant: whitespace follows each token inside a container and precedes none, so two runs never meet.
 
-mod scalars;
+mod contents;
+mod markup;
+mod numbers;
+
+mod shared;
 mod spelling;
+mod strings;
 
-use fxhash::FxHashMap;
-use gbnf_frontend::{Builder, CharSet, Count, ExprId, Grammar, Graph, GraphNode, Place, RuleId};
+use gbnf_frontend::{Builder, ExprId, Place, RuleId};
 
-use crate::Whitespace;
+pub use shared::Shared;
+
+use crate::Json;
 use crate::algebra::Kinds;
-use crate::normal::{Containers, Entry, Form, Key, Node, Normal, Walk};
-use spelling::Escapes;
+use crate::normal::{Containers, Entry, Form, Key, Normal, Walk};
+use crate::notation::{Position, Syntax};
+use contents::Punctuation;
 
-/// The longest indentation under [`Whitespace::Bounded`].
-const MAX_INDENT: u64 = 80;
-
-/// The grammar of the root of `normal`.
-pub fn lower(normal: &Normal, whitespace: Whitespace, warnings: Vec<String>) -> Grammar {
-    let mut builder = Builder::new();
-    warnings.into_iter().for_each(|warning| builder.warn(warning));
-    let root = builder.declare("root", Place::Pointer(String::new()));
-    let space = space(whitespace, &mut builder);
-    let [comma, colon] = [",", ":"].map(|mark| {
-        let mark = builder.literal(mark);
-        builder.sequence([mark, space])
-    });
+/// The expression of the first form of `normal`, which is that of the schema `root`.
+pub fn lower(normal: &Normal, root: &Json, builder: &mut Builder, syntax: &Syntax, shared: &mut Shared) -> ExprId {
     let mut lowerer = Lowerer {
         normal,
         builder,
-        is_capped: whitespace.caps_numbers(),
-        space,
-        comma,
-        colon,
-        escapes: Escapes::default(),
+        syntax,
+        shared,
         values: Vec::with_capacity(normal.forms.len()),
         numbers: vec![None; normal.numbers.len()],
         strings: vec![None; normal.strings.len()],
@@ -43,49 +37,32 @@ pub fn lower(normal: &Normal, whitespace: Whitespace, warnings: Vec<String>) -> 
     // Containers refer to each other, so all their rules are declared before any is defined.
     let mut containers = Vec::new();
     for (index, form) in normal.forms.iter().enumerate() {
-        let rule = if index == 0 { Some(root) } else { lowerer.declare(form) };
+        let plain = form.kinds.map(|kinds| (kinds, form.position));
+        if let Some(&known) = plain.and_then(|plain| lowerer.shared.plain_values.get(&plain)) {
+            lowerer.values.push(known);
+            continue;
+        }
+        let rule = if index == 0 { Some(lowerer.declare_root(root)) } else { lowerer.declare(form) };
         containers.extend(rule.map(|rule| (rule, form)));
         let value = match rule {
             Some(rule) => lowerer.builder.reference(rule),
             None => lowerer.value(form),
         };
+        lowerer.shared.plain_values.extend(plain.map(|plain| (plain, value)));
         lowerer.values.push(value);
     }
     for (rule, form) in containers {
         let body = lowerer.value(form);
         lowerer.builder.define(rule, body);
     }
-    lowerer.builder.finish(lowerer.values[0])
-}
-
-fn space(whitespace: Whitespace, builder: &mut Builder) -> ExprId {
-    let mut class = |members: &str| builder.class(members.chars().map(|member| member..=member).collect::<CharSet>());
-    let body = match whitespace {
-        Whitespace::Compact => return ExprId::EMPTY,
-        Whitespace::Any => {
-            let any = class(" \t\n\r");
-            builder.repeat(any, Count::ANY)
-        }
-        Whitespace::Bounded => {
-            let [blank, carriage_return, line_feed] = [" \t", "\r", "\n"].map(class);
-            let new_line =
-                [builder.optional(carriage_return), line_feed, builder.repeat(blank, Count::between(0, MAX_INDENT))];
-            let new_line = builder.sequence(new_line);
-            let parts = [builder.optional(blank), builder.optional(new_line)];
-            builder.sequence(parts)
-        }
-    };
-    builder.rule("space", Place::Unknown, body)
+    lowerer.values[0]
 }
 
 struct Lowerer<'a> {
     normal: &'a Normal,
-    builder: Builder,
-    is_capped: bool,
-    space: ExprId,
-    comma: ExprId,
-    colon: ExprId,
-    escapes: Escapes,
+    builder: &'a mut Builder,
+    syntax: &'a Syntax,
+    shared: &'a mut Shared,
     /// The expression of each form.
     values: Vec<ExprId>,
     /// The expression of each set of numbers, once it is needed.
@@ -94,7 +71,22 @@ struct Lowerer<'a> {
     strings: Vec<Option<ExprId>>,
 }
 
+/// The values of one form, kind by kind.
+struct Alternatives {
+    objects: ExprId,
+    arrays: ExprId,
+    strings: Vec<ExprId>,
+    numbers: Vec<ExprId>,
+    booleans: [ExprId; 2],
+    null: ExprId,
+}
+
 impl Lowerer<'_> {
+    fn declare_root(&mut self, root: &Json) -> RuleId {
+        let pointer = root.pointer();
+        self.builder.declare(if pointer.is_empty() { "root" } else { "schema" }, Place::Pointer(pointer))
+    }
+
     /// The rule of a form that has arrays or objects.
     fn declare(&mut self, form: &Form) -> Option<RuleId> {
         let has = |containers: &Containers| !matches!(containers, Containers::Walks(walks) if walks.is_empty());
@@ -112,85 +104,56 @@ impl Lowerer<'_> {
         if !form.has_values {
             return ExprId::NOTHING;
         }
-        let mut alternatives = Vec::new();
-        for (containers, brackets) in [(&form.objects, ["{", "}"]), (&form.arrays, ["[", "]"])] {
-            match containers {
-                Containers::SameAs(other) => alternatives.push(self.values[other.index()]),
-                Containers::Walks(walks) if walks.is_empty() => {}
-                Containers::Walks(walks) => {
-                    let contents: Vec<_> = walks.iter().map(|walk| self.contents(walk)).collect();
-                    let [open, close] = brackets.map(|bracket| self.builder.literal(bracket));
-                    let contents = self.builder.choice(contents);
-                    alternatives.push(self.builder.sequence([open, self.space, contents, close]));
-                }
+        let [yes, no, null] =
+            [(Kinds::TRUE, "true"), (Kinds::FALSE, "false"), (Kinds::NULL, "null")].map(|(kind, text)| {
+                if form.literals.overlaps(kind) { self.builder.literal(text) } else { ExprId::NOTHING }
+            });
+        let alternatives = Alternatives {
+            objects: self.containers(&form.objects, Kinds::OBJECT, form.position),
+            arrays: self.containers(&form.arrays, Kinds::ARRAY, form.position),
+            strings: form.strings.iter().map(|&index| self.string_set(index, form)).collect(),
+            numbers: form.numbers.iter().map(|&index| self.number_set(index, form)).collect(),
+            booleans: [yes, no],
+            null,
+        };
+        if form.position == Position::Element {
+            return self.element(form, alternatives);
+        }
+        let Alternatives { objects, arrays, strings, numbers, booleans, null } = alternatives;
+        self.builder.choice([objects, arrays].into_iter().chain(strings).chain(numbers).chain(booleans).chain([null]))
+    }
+
+    fn containers(&mut self, containers: &Containers, kind: Kinds, position: Position) -> ExprId {
+        match containers {
+            Containers::SameAs(other) => self.values[other.index()],
+            Containers::Walks(walks) if walks.is_empty() => ExprId::NOTHING,
+            Containers::Walks(walks) if self.syntax.is_markup(position, kind) => self.marked_up(walks, kind),
+            Containers::Walks(walks) => {
+                self.bracketed(walks, if kind == Kinds::OBJECT { ["{", "}"] } else { ["[", "]"] })
             }
         }
-        alternatives.extend(form.strings.iter().map(|&index| self.string_set(index, form)));
-        alternatives.extend(form.numbers.iter().map(|&index| self.number_set(index, form)));
-        let literals = [(Kinds::TRUE, "true"), (Kinds::FALSE, "false"), (Kinds::NULL, "null")];
-        let literals = literals.into_iter().filter(|(kind, _)| form.literals.overlaps(*kind));
-        alternatives.extend(literals.map(|(_, text)| self.builder.literal(text)));
-        self.builder.choice(alternatives)
     }
 
-    /// An item or a member with the whitespace after it, unless it has no values.
-    fn entry(&mut self, entry: &Entry) -> Option<ExprId> {
-        let value = self.values[entry.value.index()];
-        let key = match &entry.key {
-            _ if !entry.has_values(&self.normal.forms) => return None,
-            None => return Some(self.builder.sequence([value, self.space])),
-            Some(Key::Named(name)) => spelling::quoted(&mut self.builder, name),
-            Some(Key::AnyOf(keys)) => self.values[keys.index()],
-        };
-        Some(self.builder.sequence([key, self.space, self.colon, value, self.space]))
+    fn bracketed(&mut self, walks: &[Walk<Entry>], brackets: [&str; 2]) -> ExprId {
+        let punctuation = Punctuation { before_first: ExprId::EMPTY, between: self.shared.comma };
+        let contents = self.contents(walks, punctuation, Self::json_entry);
+        let [open, close] = brackets.map(|bracket| self.builder.literal(bracket));
+        self.builder.sequence([open, self.shared.space, contents, close])
     }
 
-    /// The entries between two brackets, with their commas.
-    fn contents(&mut self, walk: &Walk<Entry>) -> ExprId {
-        let nodes = walk.nodes.iter().map(|node| {
-            let steps = node.steps.iter().filter_map(|(entry, target)| Some((self.entry(entry)?, *target)));
-            Node { accepting: node.accepting, skip: node.skip, steps: steps.collect() }
-        });
-        let walk = Walk { nodes: nodes.collect(), count: walk.count };
-        let mut can_end = vec![false; walk.nodes.len()];
-        for (index, node) in walk.nodes.iter().enumerate().rev() {
-            can_end[index] = node.accepting || node.skip.is_some_and(|later| can_end[later as usize]);
-        }
-        if walk.count.max.is_some() || walk.count.min > 1 {
-            return self.counted(&walk, &can_end);
-        }
-        let entries = self.uncounted(&walk, &can_end);
-        if can_end[0] && walk.count.min == 0 { self.builder.optional(entries) } else { entries }
+    /// An item or a member, with the whitespace after it.
+    fn json_entry(&mut self, entry: &Entry) -> ExprId {
+        let (value, space) = (self.values[entry.value.index()], self.shared.space);
+        let Some(key) = &entry.key else { return self.builder.sequence([value, space]) };
+        let key = self.key(key, self.syntax.keys(Position::Json));
+        self.builder.sequence([key, space, self.shared.colon, value, space])
     }
 
-    /// One or more entries. Each node becomes two, before an entry and after one, so every entry appears only once.
-    fn uncounted(&mut self, walk: &Walk<ExprId>, can_end: &[bool]) -> ExprId {
-        let (before, after) = (|node: u32| 2 * node, |node: u32| 2 * node + 1);
-        let mut has_more = vec![false; walk.nodes.len()];
-        let mut nodes = vec![GraphNode::default(); 2 * walk.nodes.len()];
-        for (index, node) in walk.nodes.iter().enumerate().rev() {
-            let skip = node.skip.filter(|&later| has_more[later as usize]).map(|later| (ExprId::EMPTY, before(later)));
-            let edges: Vec<_> = node.steps.iter().map(|&(entry, target)| (entry, after(target))).chain(skip).collect();
-            has_more[index] = !edges.is_empty();
-            let onward = has_more[index].then_some((self.comma, before(index as u32)));
-            nodes[2 * index].edges = edges;
-            nodes[2 * index + 1] = GraphNode { accepting: can_end[index], edges: onward.into_iter().collect() };
+    fn key(&mut self, key: &Key, position: Position) -> ExprId {
+        match key {
+            Key::Named(name) => self.word(name, position),
+            Key::AnyOf(keys) => self.values[keys.index()],
         }
-        if has_more[0] { self.builder.graph(Graph { nodes, count: Count::ANY }) } else { ExprId::NOTHING }
-    }
-
-    /// A graph with one edge for each entry. The commas are in the labels, so the first entry leaves a node of its own.
-    fn counted(&mut self, walk: &Walk<ExprId>, can_end: &[bool]) -> ExprId {
-        let steps_from = |node| walk.skips_from(node).flat_map(|node| &node.steps).map(|&(entry, to)| (entry, to + 1));
-        let mut nodes = vec![GraphNode { accepting: can_end[0], edges: steps_from(0).collect() }];
-        let mut with_comma = FxHashMap::default();
-        for (index, &accepting) in can_end.iter().enumerate() {
-            let edges = steps_from(index as u32).map(|(entry, target)| {
-                (*with_comma.entry(entry).or_insert_with(|| self.builder.sequence([self.comma, entry])), target)
-            });
-            nodes.push(GraphNode { accepting, edges: edges.collect() });
-        }
-        self.builder.graph(Graph { nodes, count: walk.count })
     }
 }
 

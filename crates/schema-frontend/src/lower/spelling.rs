@@ -18,10 +18,11 @@ const SHORT_ESCAPES: [(char, char); 8] =
 const ASTRAL: Range<u32> = 0x1_0000..0x11_0000;
 
 /// `text` as a JSON string, in the two ways that writers use: with other characters than ASCII as they are, or escaped.
-pub fn quoted(builder: &mut Builder, text: &str) -> ExprId {
+/// The second needs `takes_escapes`.
+pub fn quoted(builder: &mut Builder, text: &str, takes_escapes: bool) -> ExprId {
     let plain = serde_json::to_string(text).expect("a string can be serialized");
     let plain_expr = builder.literal(&plain);
-    if plain.bytes().all(|byte| byte <= b'~') {
+    if !takes_escapes || plain.bytes().all(|byte| byte <= b'~') {
         return plain_expr;
     }
     let mut escaped = String::new();
@@ -33,6 +34,30 @@ pub fn quoted(builder: &mut Builder, text: &str) -> ExprId {
     }
     let spellings = [plain_expr, builder.literal(&escaped)];
     builder.choice(spellings)
+}
+
+/// Gives each character one spelling: the text that is listed for it, or else itself.
+pub struct Replacements<'a, S>(pub &'a [(char, S)]);
+
+impl<S: AsRef<str>> Spelling for Replacements<'_, S> {
+    fn class(&mut self, builder: &mut Builder, set: CharSet) -> ExprId {
+        let replaced = self.0.iter().filter(|(character, _)| set.contains(*character));
+        let texts: Vec<_> = replaced.clone().map(|(_, text)| builder.literal(text.as_ref())).collect();
+        let others = set.difference(&replaced.map(|&(character, _)| character..=character).collect());
+        let spellings = [builder.class(others), builder.choice(texts)];
+        builder.choice(spellings)
+    }
+
+    fn literal(&mut self, builder: &mut Builder, text: &str) -> ExprId {
+        let mut written = String::with_capacity(text.len());
+        for character in text.chars() {
+            match self.0.iter().find(|(replaced, _)| *replaced == character) {
+                Some((_, replacement)) => written.push_str(replacement.as_ref()),
+                None => written.push(character),
+            }
+        }
+        builder.literal(&written)
+    }
 }
 
 /// Spells sets of characters, and remembers what it has made.

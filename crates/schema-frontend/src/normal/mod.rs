@@ -1,7 +1,8 @@
 //! The normal form: for each set of values that the schema reaches, how its members are generated.
 //!
 //! Here the order of keys and the spelling of numbers are fixed, and the options narrow what is valid to what is
-//! wanted. No JSON syntax is involved yet: an array or an object is a walk over its entries.
+//! wanted. No syntax is involved yet, except that strings and keys are narrowed to those that can be written: an array
+//! or an object is a walk over its entries.
 //!
 //! Invariant: every form in a finished [`Normal`] is marked as having values or not, and the root has some.
 
@@ -24,7 +25,8 @@ pub use walk::{Node, Walk};
 use crate::algebra::{Algebra, ArrayShape, Kinds, NumberShape, ObjectShape, Shape, StringShape, TermId};
 use crate::error::{Fault, Result};
 use crate::json::Json;
-use crate::{Name, Options, OrderedMap};
+use crate::notation::{Position, Syntax};
+use crate::{Name, Options, OrderedMap, OrderedSet, SchemaErrorKind};
 
 /// The most forms in one schema.
 const MAX_FORMS: usize = 200_000;
@@ -42,6 +44,7 @@ pub struct Normal {
     pub numbers: Vec<Option<Numbers>>,
     /// The sets of strings that the forms refer to. `None` is empty.
     pub strings: Vec<Option<Strings>>,
+    pub warnings: Vec<String>,
 }
 
 /// A set of values, as a union.
@@ -49,6 +52,9 @@ pub struct Normal {
 pub struct Form {
     /// Where it is written, unless it is as plain as "any string".
     pub origin: Option<Json>,
+    /// Its kinds, if it is as plain as that.
+    pub kinds: Option<Kinds>,
+    pub position: Position,
     pub literals: Kinds,
     /// Indexes into [`Normal::numbers`], of sets that are not empty.
     pub numbers: Vec<usize>,
@@ -82,19 +88,37 @@ pub enum Key {
 }
 
 /// The normal form of `term`, which is the schema `root`. A lenient conversion gets every refusal at once.
-pub fn normalize(root: &Json, term: TermId, options: &Options, algebra: &mut Algebra) -> Result<Normal, Vec<Fault>> {
+pub fn normalize(
+    root: &Json,
+    term: TermId,
+    options: &Options,
+    syntax: &mut Syntax,
+    algebra: &mut Algebra,
+) -> Result<Normal, Vec<Fault>> {
+    let position = syntax.root();
+    let mut first = term;
+    if position == Position::Root {
+        // Markup around nothing else could not be told from a bare value.
+        let objects = algebra.terms.and(term, Kinds::OBJECT.into());
+        first = if algebra.is_empty(objects) { term } else { objects };
+    }
     let mut normalizer = Normalizer {
         options,
+        syntax,
         algebra,
         reached: IndexMap::default(),
         numbers: OrderedMap::default(),
         strings: OrderedMap::default(),
         current: root.clone(),
+        position,
+        inside: position,
+        warnings: OrderedSet::default(),
+        has_lost_strings: false,
     };
-    normalizer.form_of(term);
+    normalizer.form_at(first, position);
     let (mut forms, mut faults) = (Vec::new(), Vec::new());
-    while let Some((&term, place)) = normalizer.reached.get_index(forms.len() + faults.len()) {
-        normalizer.current = place.clone();
+    while let Some((&(term, position), place)) = normalizer.reached.get_index(forms.len() + faults.len()) {
+        (normalizer.current, normalizer.position) = (place.clone(), position);
         match normalizer.form(term) {
             Ok(form) => forms.push(form),
             Err(fault) => {
@@ -108,33 +132,51 @@ pub fn normalize(root: &Json, term: TermId, options: &Options, algebra: &mut Alg
     if !faults.is_empty() {
         return Err(faults.concat());
     }
-    let Normalizer { reached, numbers, strings, .. } = normalizer;
+    let Normalizer { reached, numbers, strings, warnings, has_lost_strings, .. } = normalizer;
     satisfiable::mark(&mut forms, &mut algebra.budget).map_err(|limit| vec![Fault::from(limit).or_at(Some(root))])?;
     if !forms[0].has_values {
-        let has_values = |term| reached.get_index_of(&term).map(|index| forms[index].has_values);
-        return Err(vec![satisfiable::blame(root, term, algebra, has_values)]);
+        let index_of =
+            |term| [Position::Element, Position::Json].into_iter().find_map(|at| reached.get_index_of(&(term, at)));
+        let mut fault =
+            satisfiable::blame(root, term, algebra, |term| index_of(term).map(|index| forms[index].has_values));
+        if has_lost_strings {
+            fault.error.kind = SchemaErrorKind::Unwritable;
+        }
+        return Err(vec![fault]);
     }
-    Ok(Normal { forms, numbers: numbers.into_values().collect(), strings: strings.into_values().collect() })
+    let (numbers, strings) = (numbers.into_values().collect(), strings.into_values().collect());
+    Ok(Normal { forms, numbers, strings, warnings: warnings.into_iter().collect() })
 }
 
 struct Normalizer<'a> {
     options: &'a Options,
+    syntax: &'a mut Syntax,
     algebra: &'a mut Algebra,
-    /// The term of each form, with the nearest place in the schema.
-    reached: IndexMap<TermId, Json, FxBuildHasher>,
+    /// The term and the position of each form, with the nearest place in the schema.
+    reached: IndexMap<(TermId, Position), Json, FxBuildHasher>,
     numbers: OrderedMap<NumberShape, Option<Numbers>>,
-    strings: OrderedMap<StringShape, Option<Strings>>,
+    strings: OrderedMap<(StringShape, Position), Option<Strings>>,
     /// The place of the form that is being made.
     current: Json,
+    /// Its position, and that of the values in the containers that are being made.
+    position: Position,
+    inside: Position,
+    warnings: OrderedSet<String>,
+    /// Whether some key, or all of some set of strings, cannot be written.
+    has_lost_strings: bool,
 }
 
 impl Normalizer<'_> {
-    /// The form that `term` has, or will have when its turn comes.
+    /// The form that `term` has as an item or a member's value, or will have when its turn comes.
     fn form_of(&mut self, term: TermId) -> FormId {
+        self.form_at(term, self.inside)
+    }
+
+    fn form_at(&mut self, term: TermId, position: Position) -> FormId {
         let terms = &self.algebra.terms;
-        let entry = self.reached.entry(terms.resolve(term));
+        let entry = self.reached.entry((terms.resolve(term), position));
         let index = entry.index();
-        entry.or_insert_with_key(|&resolved| terms.schema_of(resolved).unwrap_or_else(|| self.current.clone()));
+        entry.or_insert_with_key(|&(resolved, _)| terms.schema_of(resolved).unwrap_or_else(|| self.current.clone()));
         FormId::new(index)
     }
 
@@ -167,9 +209,11 @@ impl Normalizer<'_> {
             shapes.iter().map(|shape| normalizer.array_walk(shape)).collect()
         })?;
         let objects = self.containers::<ObjectShape>(term, Self::object_walks)?;
-        let origin = (!self.algebra.terms.is_kinds(term)).then(|| self.current.clone());
-        let literals = self.algebra.terms.possible_kinds(term) & Kinds::LITERALS;
-        Ok(Form { origin, literals, numbers, strings, arrays, objects, has_values: false })
+        let possible = self.algebra.terms.possible_kinds(term);
+        let kinds = self.algebra.terms.is_kinds(term).then_some(possible);
+        let origin = kinds.is_none().then(|| self.current.clone());
+        let (position, literals) = (self.position, possible & Kinds::LITERALS);
+        Ok(Form { origin, kinds, position, literals, numbers, strings, arrays, objects, has_values: false })
     }
 
     fn containers<S: Shape>(
@@ -178,8 +222,9 @@ impl Normalizer<'_> {
         walks: impl FnOnce(&mut Self, &[Rc<S>]) -> Result<Vec<Walk<Entry>>>,
     ) -> Result<Containers> {
         if self.algebra.terms.certain_kinds(term).overlaps(S::KIND) && term != S::KIND.into() {
-            return Ok(Containers::SameAs(self.form_of(S::KIND.into())));
+            return Ok(Containers::SameAs(self.form_at(S::KIND.into(), self.position)));
         }
+        self.inside = self.syntax.inside(self.position, S::KIND);
         let shapes = self.algebra.solve::<S>(term)?;
         walks(self, &shapes).map(Containers::Walks)
     }

@@ -116,7 +116,7 @@ impl Normalizer<'_> {
         // Each loop comes with the last position at which it may be taken.
         let mut loops = Vec::new();
         for Region { keys, value, if_filled } in regions {
-            let key = Key::AnyOf(self.form_of(keys));
+            let key = Key::AnyOf(self.form_at(keys, self.syntax.keys(self.position)));
             let has_slot = start.missing > 0 || !if_filled.is_empty();
             let entry = Entry { key: Some(key.clone()), value: self.form_of(value) };
             loops.push((entry, if has_slot { slots.len() } else { usize::MAX }));
@@ -142,7 +142,10 @@ impl Normalizer<'_> {
     /// The slots of the members, in the order in which keys are generated.
     fn member_slots(&mut self, shape: &ObjectShape) -> Result<Vec<Slot>> {
         let mut slots = Vec::with_capacity(shape.members.len());
-        for (key, &member) in &shape.members {
+        for (key, &(mut member)) in &shape.members {
+            if !self.can_write_key(key)? {
+                member.value = TermId::NOTHING;
+            }
             let mut slot = Slot { key: Key::Named(key.clone()), member, if_skipped: Vec::new(), if_filled: Vec::new() };
             for (clause, conditions) in shape.clauses.iter().enumerate() {
                 self.algebra.budget.spend(1 + conditions.len() / 4)?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gbnf_frontend::Count;
-use gbnf_frontend::regular::{Automaton, Regex};
+use gbnf_frontend::regular::{Automaton, Budget, Regex};
 
 use super::Normalizer;
 use super::walk::{Node, Walk};
@@ -12,6 +12,7 @@ use crate::algebra::{Algebra, StringShape};
 use crate::counts::Interval;
 use crate::error::{Fault, Result};
 use crate::formats::Bias;
+use crate::notation::{Filter, Position};
 
 /// The steps worth spending on the automaton of a search. It makes a better grammar than the regex, which has any text
 /// on both sides of the match, but the regex will do.
@@ -20,6 +21,7 @@ const SEARCH_STEPS: usize = 200_000;
 /// A set of strings that is not empty. Characters and lengths are those of the decoded string.
 #[derive(Debug)]
 pub enum Strings {
+    /// Every string of this length that can be written.
     Free(Count),
     Listed(Vec<Name>),
     /// The members of a plain regex, with the name of its format if it is one.
@@ -30,12 +32,57 @@ pub enum Strings {
 impl Normalizer<'_> {
     /// The index of the set of strings with this shape, unless it is empty.
     pub(super) fn string_set(&mut self, shape: &StringShape) -> Result<Option<usize>> {
-        if !self.strings.contains_key(shape) {
-            let strings = describe(shape, self.algebra)
-                .map_err(|fault| fault.or_at(self.algebra.languages.last_pattern(shape)))?;
-            self.strings.insert(shape.clone(), strings);
+        let key = (shape.clone(), self.position);
+        if !self.strings.contains_key(&key) {
+            let strings = self.writable_strings(shape);
+            let strings = strings.map_err(|fault| fault.or_at(self.algebra.languages.last_pattern(shape)))?;
+            self.strings.insert(key.clone(), strings);
         }
-        Ok(self.strings.get_full(shape).and_then(|(index, _, strings)| strings.as_ref().map(|_| index)))
+        Ok(self.strings.get_full(&key).and_then(|(index, _, strings)| strings.as_ref().map(|_| index)))
+    }
+
+    /// The strings with this shape that can be written at the current position, if there are any.
+    fn writable_strings(&mut self, shape: &StringShape) -> Result<Option<Strings>> {
+        let strings = describe(shape, self.algebra)?;
+        let Some(mut filter) = self.syntax.filter_at(self.position) else { return Ok(strings) };
+        let Some(strings) = strings else { return Ok(None) };
+        if filter == Filter::Key && shape.tests.iter().all(|(_, inside)| !inside) {
+            filter = Filter::FreeKey;
+        }
+        let Algebra { languages, budget, .. } = &mut *self.algebra;
+        let writable = self.syntax.automaton(filter, budget)?;
+        // A closing marker that repeats the key has to know it.
+        let repeats_keys = self.syntax.style.markup().is_some_and(|markup| markup.closing_name.is_some());
+        let strings = match strings {
+            _ if repeats_keys && self.position == Position::Key => None,
+            Strings::Listed(mut words) => {
+                words.retain(|word| writable.accepts(word));
+                (!words.is_empty()).then_some(Strings::Listed(words))
+            }
+            Strings::Free(length) if self.position == Position::Key => members(writable, length, budget)?,
+            Strings::Free(length) => members(writable, length, budget)?.map(|_| Strings::Free(length)),
+            Strings::Regex(..) => {
+                let automaton = languages.combine(&shape.tests, Bias::Narrow, budget)?;
+                members(self.syntax.filtered(automaton, filter, budget)?, Count::ANY, budget)?
+            }
+            Strings::Automaton(automaton, length) => {
+                members(self.syntax.filtered(automaton, filter, budget)?, length, budget)?
+            }
+        };
+        self.has_lost_strings |= strings.is_none();
+        Ok(strings)
+    }
+
+    /// Whether the objects at the current position can have this key. If not, there is a warning.
+    pub(super) fn can_write_key(&mut self, key: &str) -> Result<bool> {
+        let Some(filter) = self.syntax.filter_at(self.syntax.keys(self.position)) else { return Ok(true) };
+        let is_writable = self.syntax.automaton(filter, &mut self.algebra.budget)?.accepts(key);
+        if !is_writable {
+            let reason = "it holds a marker of the style or an excluded string";
+            self.warnings.insert(format!("#{}: left out the key {key:?}, since {reason}", self.current.pointer()));
+            self.has_lost_strings = true;
+        }
+        Ok(is_writable)
     }
 }
 
@@ -71,6 +118,11 @@ fn describe(shape: &StringShape, Algebra { languages, budget, .. }: &mut Algebra
             }
         }
     };
+    members(automaton, length, budget)
+}
+
+/// The members of `automaton` with this length, if there are any.
+fn members(automaton: Arc<Automaton>, length: Count, budget: &mut Budget) -> Result<Option<Strings>> {
     budget.spend(8 * automaton.state_count())?;
     let is_possible = if length == Count::ANY {
         !automaton.is_empty()

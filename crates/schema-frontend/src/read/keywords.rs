@@ -147,17 +147,7 @@ impl Keywords {
 }
 
 pub fn malformed(json: &Json, expected: &'static str) -> Fault {
-    let is_empty = json.children().next().is_none();
-    let found = match json.value() {
-        Value::Null => "null".into(),
-        Value::Bool(truth) => truth.to_string(),
-        Value::Number(text) => format!("{text:.80}"),
-        Value::String(text) => format!("\"{text:.80}\""),
-        Value::BrokenString => "a string with half a surrogate pair".into(),
-        Value::Array => if is_empty { "[]" } else { "an array" }.into(),
-        Value::Object => "an object".into(),
-    };
-    SchemaErrorKind::Malformed { expected, found }.at(json)
+    SchemaErrorKind::Malformed { expected, found: json.describe() }.at(json)
 }
 
 pub fn items_of<'a>(json: &'a Json, expected: &'static str) -> Result<impl Iterator<Item = Json> + use<'a>> {

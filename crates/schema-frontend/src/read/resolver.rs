@@ -173,7 +173,7 @@ impl<'d> Resolver<'d> {
             return Err(Fault::limit(MAX_DOCUMENTS, "documents"));
         }
         let text = (self.fetch)(uri).ok_or_else(|| SchemaErrorKind::MissingDocument(uri.into()))?;
-        let root = Json::parse(&text, uri, self.documents as u32)?;
+        let root = Json::parse_document(&text, uri, self.documents as u32)?;
         self.note_drafts(&root, draft);
         self.note_resources(&root);
         Ok(root)

@@ -7,6 +7,7 @@ mod options;
 mod random;
 mod references;
 mod scalars;
+mod styles;
 
 use gbnf_frontend::Grammar;
 use pda_core::reference::Machine;

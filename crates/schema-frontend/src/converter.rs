@@ -1,0 +1,112 @@
+//! Runs the stages on one schema after another, into one grammar.
+
+use gbnf_frontend::regular::Budget;
+use gbnf_frontend::{Builder, ExprId};
+use hashbrown::HashMap;
+
+use crate::algebra::Algebra;
+use crate::error::Fault;
+use crate::lower::{self, Shared};
+use crate::normal::{self, Normal};
+use crate::notation::Syntax;
+use crate::read::{self, Drops, Resolver};
+use crate::{Json, Notation, Options, SchemaError, SchemaErrorKind, Whitespace, envelope};
+
+/// The steps that each byte of a schema adds to its budget, so that size alone never exhausts it.
+const STEPS_PER_BYTE: usize = 16;
+/// The steps that all the schemas of one converter may take together, beyond those that their bytes add.
+const TOTAL_STEPS: usize = 10 * Budget::DEFAULT_STEPS;
+/// How often a lenient conversion starts again without the keywords that stopped it.
+const MAX_ATTEMPTS: usize = 8;
+
+/// Lowers many schemas into one [`Builder`], where they share the rules for strings, numbers and whitespace.
+///
+/// ```
+/// use gbnf_frontend::Builder;
+/// use schema_frontend::{Converter, Json, Notation, Options, Style};
+///
+/// let tools = Json::parse(r#"[{"properties": {"q": {"type": "string"}}}, {"properties": {"n": {"type": "string"}}}]"#)?;
+/// let notation = Notation { style: Style::QwenXml, ..Notation::default() };
+/// let (mut builder, mut converter) = (Builder::new(), Converter::default());
+/// let mut calls = Vec::new();
+/// for schema in tools.children() {
+///     calls.push(converter.convert(&mut builder, &schema, &Options::default(), &notation, &mut |_| None)?);
+/// }
+/// let root = builder.choice(calls);
+/// assert_eq!(builder.finish(root).rules().iter().filter(|rule| rule.name == "string").count(), 1);
+/// # Ok::<(), schema_frontend::SchemaError>(())
+/// ```
+#[derive(Default)]
+pub struct Converter {
+    notations: HashMap<(Notation, Whitespace), (Syntax, Shared)>,
+    /// The steps that the schemas so far have taken, beyond those that their bytes added.
+    spent: usize,
+}
+
+impl Converter {
+    /// The expression for the valid values of `schema`. `builder` must be the same in every call.
+    ///
+    /// `schema` may lie anywhere in a document. To its references it is the root, while errors, warnings and rules have
+    /// their place in the whole document. `documents` is as for [`from_json_schema`](crate::from_json_schema).
+    pub fn convert(
+        &mut self,
+        builder: &mut Builder,
+        schema: &Json,
+        options: &Options,
+        notation: &Notation,
+        documents: &mut dyn FnMut(&str) -> Option<String>,
+    ) -> Result<ExprId, SchemaError> {
+        let root = schema.as_root();
+        envelope::check(&root)?;
+        if self.spent > TOTAL_STEPS {
+            return Err(Fault::limit(TOTAL_STEPS, "steps for all schemas together").or_at(Some(&root)).into());
+        }
+        let (syntax, shared) = (self.notations.entry((notation.clone(), options.whitespace)))
+            .or_insert_with(|| (Syntax::new(notation), Shared::new(builder, options.whitespace, notation)));
+        let mut job = Job { root: &root, resolver: Resolver::new(&root, documents), syntax, spent: &mut self.spent };
+        let mut result = job.normalize(options);
+        let is_unsatisfiable =
+            |error: &SchemaError| matches!(error.kind, SchemaErrorKind::Unsatisfiable(_) | SchemaErrorKind::Unwritable);
+        if !options.additional_properties && result.as_ref().is_err_and(is_unsatisfiable) {
+            // A default must not be what leaves a schema with no value.
+            result = job.normalize(&Options { additional_properties: true, ..options.clone() });
+            let warning = format!("#{}: allowed undeclared keys, since no value is valid without them", root.pointer());
+            result.iter_mut().for_each(|(_, warnings)| warnings.push(warning.clone()));
+        }
+        let (mut normal, warnings) = result?;
+        warnings.into_iter().chain(normal.warnings.drain(..)).for_each(|warning| builder.warn(warning));
+        Ok(lower::lower(&normal, &root, builder, syntax, shared))
+    }
+}
+
+struct Job<'a, 'd> {
+    root: &'a Json,
+    resolver: Resolver<'d>,
+    syntax: &'a mut Syntax,
+    spent: &'a mut usize,
+}
+
+impl Job<'_, '_> {
+    /// Reads and normalizes, again and again while a lenient conversion finds keywords to drop.
+    fn normalize(&mut self, options: &Options) -> Result<(Normal, Vec<String>), SchemaError> {
+        let allowance = STEPS_PER_BYTE * self.root.source().len();
+        let mut drops = Drops::new(options.lenient);
+        let mut attempts = 1;
+        loop {
+            let mut algebra = Algebra::new(Budget::new(Budget::DEFAULT_STEPS + allowance));
+            let (term, warnings) = read::read(self.root, options, &mut self.resolver, &mut drops, &mut algebra)?;
+            let normal = normal::normalize(self.root, term, options, self.syntax, &mut algebra);
+            *self.spent += algebra.budget.spent().saturating_sub(allowance);
+            let faults = match normal {
+                Ok(normal) => return Ok((normal, warnings)),
+                Err(faults) => faults,
+            };
+            let (first, known_drops) = (faults[0].clone(), drops.len());
+            faults.into_iter().try_for_each(|fault| drops.excuse(fault))?;
+            if drops.len() == known_drops || attempts == MAX_ATTEMPTS {
+                return Err(first.into());
+            }
+            attempts += 1;
+        }
+    }
+}
