@@ -123,14 +123,15 @@ impl<S: Eq + Hash> Moves<S> {
         self.on_codes(u32::from(character)..u32::from(character) + 1, target);
     }
 
-    pub(super) fn on_codes(&mut self, codes: Range<u32>, target: S) {
+    /// Lets the characters with these code points, which are above those of earlier calls, lead to `target`.
+    pub fn on_codes(&mut self, codes: Range<u32>, target: S) {
         let index = self.known.insert_full(target).0;
         push_span(&mut self.spans, codes, index as u32);
         self.charge(2);
     }
 
     /// Counts work that the moves themselves do not show.
-    pub(super) fn charge(&mut self, steps: usize) {
+    pub fn charge(&mut self, steps: usize) {
         self.work += steps;
     }
 }
@@ -205,18 +206,20 @@ impl Automaton {
         *accepting && spans[..] == SCALARS.map(|codes| (codes, state))
     }
 
-    pub(super) fn is_accepting(&self, state: Option<u32>) -> bool {
+    /// Whether there is a state, and it accepts.
+    pub fn is_accepting(&self, state: Option<u32>) -> bool {
         state.is_some_and(|state| self.states[state as usize].accepting)
     }
 
-    pub(super) fn step(&self, state: u32, code: u32) -> Option<u32> {
+    /// Where the character with this code point leads from `state`.
+    pub fn step(&self, state: u32, code: u32) -> Option<u32> {
         let spans = &self.states[state as usize].spans;
         let (codes, target) = spans.get(spans.partition_point(|(codes, _)| codes.end <= code))?;
         (codes.start <= code).then_some(*target)
     }
 
     /// The code points at which the target of `state` changes.
-    pub(super) fn cuts(&self, state: Option<u32>) -> impl Iterator<Item = u32> {
+    pub fn cuts(&self, state: Option<u32>) -> impl Iterator<Item = u32> {
         let spans = state.map_or(&[][..], |state| &self.states[state as usize].spans);
         spans.iter().flat_map(|(codes, _)| [codes.start, codes.end])
     }

@@ -8,6 +8,7 @@ mod delimiters;
 mod dialect;
 mod error;
 mod minimize;
+pub mod preferred;
 mod regex;
 mod subsets;
 
