@@ -52,4 +52,4 @@ pub use mask_cache::{
 pub use matcher::{Matcher, ReferenceMatcher, allocate_bitmask, fill_bitmasks};
 pub use schema_frontend::{KeyOrder, Options as SchemaOptions, Whitespace};
 pub use tools::ToolOptions;
-pub use vocabulary::Vocabulary;
+pub use vocabulary::{AddedToken, TokenizerModel, TokenizerSnapshot, Vocabulary};

@@ -58,6 +58,10 @@ class Vocabulary:
         """The number of ids, which is the width of the model's logits."""
 
     @property
+    def fingerprint(self) -> str:
+        """A hash of the text tokens. A blob loads for any vocabulary with the fingerprint that it was compiled for."""
+
+    @property
     def eos_token_ids(self) -> list[int]: ...
     @property
     def special_token_ids(self) -> list[int]: ...
