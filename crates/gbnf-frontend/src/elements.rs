@@ -159,6 +159,13 @@ impl Writer<'_> {
         Ok(out)
     }
 
+    /// The id of the token that `terminal` spells.
+    fn resolve(&self, spelling: &str, terminal: ExprId) -> Result<std::ops::Range<u32>, GbnfError> {
+        let unresolved =
+            || GbnfErrorKind::UnresolvedToken(spelling.into()).at(self.plain.grammar.place(terminal).clone());
+        (self.token_id)(spelling).map(|id| id..id + 1).ok_or_else(unresolved)
+    }
+
     fn write(&mut self, out: &mut Vec<Element>, id: ExprId) -> Result<(), GbnfError> {
         let grammar = &self.plain.grammar;
         match grammar.expr(id) {
@@ -170,18 +177,19 @@ impl Writer<'_> {
             }
             Expr::Class(set) => CHARS.write(out, false, set.code_points().ranges()),
             Expr::Token(token) => match &token.named {
+                TokenRef::Ids(ids) if ids.is_empty() => {
+                    return Err(GbnfErrorKind::UnwritableTokens(token.to_string()).at(grammar.place(id).clone()));
+                }
                 TokenRef::Ids(ids) => TOKENS.write(out, token.negated, ids.ranges()),
                 TokenRef::SpellingOrText(text) => match (self.token_id)(text) {
                     Some(id) => out.push((TOKEN, id)),
                     None => out.extend(text.chars().map(|char| (CHAR, u32::from(char)))),
                 },
-                TokenRef::Spelling(spelling) => {
-                    let unresolved =
-                        || GbnfErrorKind::UnresolvedToken(spelling.to_string()).at(grammar.place(id).clone());
-                    out.push((
-                        if token.negated { TOKEN_NOT } else { TOKEN },
-                        (self.token_id)(spelling).ok_or_else(unresolved)?,
-                    ));
+                TokenRef::Spelling(spelling) => TOKENS.write(out, token.negated, &[self.resolve(spelling, id)?]),
+                TokenRef::Several(ids, spellings) => {
+                    let spelled =
+                        spellings.iter().map(|spelling| self.resolve(spelling, id)).collect::<Result<_, _>>()?;
+                    TOKENS.write(out, token.negated, ids.union(&spelled).ranges());
                 }
             },
             Expr::Rule(rule) => {

@@ -39,6 +39,8 @@ pub enum GbnfErrorKind {
     MalformedElements(&'static str),
     #[error("element arrays hold token ids, and `{0}` is a spelling")]
     UnresolvedToken(String),
+    #[error("GBNF has no terminal for the tokens `{0}`")]
+    UnwritableTokens(String),
     #[error("writing out a counted automaton would take more than {limit} alternatives")]
     ExportTooLarge { limit: usize },
 }
@@ -94,6 +96,7 @@ impl GbnfError {
             MissingRoot { name, .. } => format!("add a rule `{name} ::= ...`"),
             TooDeep { .. } => "move inner groups into rules of their own".into(),
             UnresolvedToken(_) => "give a vocabulary, or name the token by id, as in `<[42]>`".into(),
+            UnwritableTokens(_) => "name the tokens by id, or export element arrays with a vocabulary".into(),
             MalformedElements(_) | ExportTooLarge { .. } => return None,
         })
     }

@@ -60,6 +60,14 @@ impl Grammar {
         self.places.iter().find(|(marked, _)| *marked == id).map_or(&Place::Unknown, |(_, place)| place)
     }
 
+    /// Says that the grammar is the string at `pointer` in a JSON document, where a line and column would mislead.
+    pub fn relocate(&mut self, pointer: &str) {
+        let places =
+            self.rules.iter_mut().map(|rule| &mut rule.place).chain(self.places.iter_mut().map(|it| &mut it.1));
+        places.for_each(|place| *place = Place::Pointer(pointer.into()));
+        self.warnings.iter_mut().for_each(|warning| warning.insert_str(0, &format!("#{pointer}: ")));
+    }
+
     /// What the front end accepted but the author may not have meant.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
@@ -173,6 +181,8 @@ pub enum TokenRef {
     Spelling(Box<str>),
     /// By spelling. Where the vocabulary has no such token, the terminal matches that text instead.
     SpellingOrText(Box<str>),
+    /// These ids and these spellings together.
+    Several(RangeSet<u32>, Box<[Box<str>]>),
 }
 
 /// A place in the user's input.

@@ -4,14 +4,33 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Display, Formatter, Write};
 
 use crate::plain::Plain;
-use crate::{CharSet, Count, Expr, ExprId, GbnfError, Grammar, RuleId, TokenRef, TokenTerminal};
+use crate::{CharSet, Count, Expr, ExprId, GbnfError, GbnfErrorKind, Grammar, RuleId, TokenRef, TokenTerminal};
 
 /// The grammar as GBNF, with its start rule named `root`. Rules that the start never reaches are left out.
 ///
-/// Fails only if a counted [`Graph`](crate::Graph) is too large to write out.
+/// Fails only if a counted [`Graph`](crate::Graph) is too large to write out, or GBNF cannot name a set of tokens.
 pub fn to_gbnf(grammar: &Grammar) -> Result<String, GbnfError> {
+    for (id, expr) in grammar.exprs() {
+        if let Expr::Token(terminal) = expr
+            && !has_syntax(&terminal.named)
+        {
+            return Err(GbnfErrorKind::UnwritableTokens(terminal.to_string()).at(grammar.place(id).clone()));
+        }
+    }
     let plain = Plain::new(grammar)?;
     Ok(Printer { names: distinct_names(&plain), plain }.to_string())
+}
+
+fn has_syntax(tokens: &TokenRef) -> bool {
+    match tokens {
+        TokenRef::Ids(ids) => !ids.is_empty(),
+        TokenRef::Spelling(spelling) => {
+            let name = spelling.strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
+            name.is_some_and(|name| !name.starts_with('[') && !name.contains(['>', '\n']))
+        }
+        TokenRef::SpellingOrText(_) => true,
+        TokenRef::Several(..) => false,
+    }
 }
 
 /// A name for each rule that llama.cpp can read and that no other rule has.
@@ -172,6 +191,10 @@ impl Display for TokenTerminal {
             TokenRef::Spelling(spelling) => out.write_str(spelling),
             // Only a literal is good for every vocabulary, though it also takes the text where there is a token.
             TokenRef::SpellingOrText(text) => write_literal(out, text),
+            TokenRef::Several(ids, spellings) => {
+                let ids = ids.ranges().iter().cloned().flatten().map(|id| format!("<[{id}]>"));
+                write!(out, "({})", Vec::from_iter(ids.chain(spellings.iter().map(|it| it.to_string()))).join(" | "))
+            }
             TokenRef::Ids(ids) => {
                 out.write_str("<[")?;
                 join(out, ids.ranges(), ",", |out, range| match range.len() {

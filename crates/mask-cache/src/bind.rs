@@ -74,23 +74,26 @@ fn named_ids(
     vocabulary: &Vocabulary,
     place: impl Fn() -> Place,
 ) -> Result<RangeSet<TokenId>, BindError> {
+    let listed = |ids: &RangeSet<TokenId>| match ids.ranges().iter().find(|ids| ids.start as usize >= vocabulary.size())
+    {
+        Some(ids) => Err(BindError { token: format!("<[{}]>", ids.start), nearest: None, place: place() }),
+        None => Ok(ids.clone()),
+    };
+    let spelled = |spelling: &str| {
+        vocabulary.token_id(spelling.as_bytes()).map(|id| id..id + 1).ok_or_else(|| {
+            let names = vocabulary.special_tokens().filter_map(|(_, name)| str::from_utf8(name).ok());
+            let nearest = gbnf_frontend::nearest(spelling, names).map(String::from);
+            BindError { token: spelling.into(), nearest, place: place() }
+        })
+    };
     match &terminal.named {
-        TokenRef::Ids(ids) => match ids.ranges().iter().find(|ids| ids.start as usize >= vocabulary.size()) {
-            Some(ids) => Err(BindError { token: format!("<[{}]>", ids.start), nearest: None, place: place() }),
-            None => Ok(ids.clone()),
-        },
+        TokenRef::Ids(ids) => listed(ids),
+        TokenRef::Spelling(spelling) => spelled(spelling).map(RangeSet::from),
         TokenRef::SpellingOrText(text) => {
             Ok(vocabulary.token_id(text.as_bytes()).map(|id| id..id + 1).into_iter().collect())
         }
-        TokenRef::Spelling(spelling) => {
-            vocabulary.token_id(spelling.as_bytes()).map(|id| RangeSet::from(id..id + 1)).ok_or_else(|| {
-                let names = vocabulary.special_tokens().filter_map(|(_, name)| str::from_utf8(name).ok());
-                BindError {
-                    token: spelling.to_string(),
-                    nearest: gbnf_frontend::nearest(spelling, names).map(String::from),
-                    place: place(),
-                }
-            })
+        TokenRef::Several(ids, spellings) => {
+            Ok(listed(ids)?.union(&spellings.iter().map(|spelling| spelled(spelling)).collect::<Result<_, _>>()?))
         }
     }
 }
