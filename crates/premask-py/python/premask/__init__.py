@@ -1,5 +1,8 @@
 """Makes a language model's output follow a grammar, with every token mask precomputed."""
 
+import importlib
+from types import ModuleType
+
 from premask._bitmask import allocate_bitmask, apply_bitmask
 from premask._premask import (
     BlobError,
@@ -32,3 +35,10 @@ __all__ = [
     "compile",
     "fill_bitmasks",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Imports a host's adapter only when it is used."""
+    if name in ("llama_cpp", "serving", "sglang", "transformers", "vllm"):
+        return importlib.import_module(f"premask.{name}")
+    raise AttributeError(f"module 'premask' has no attribute {name!r}")
