@@ -1,32 +1,41 @@
-//! Reads GBNF text character by character, and knows its line and column.
+//! Reads a grammar's text character by character, and knows its line and column.
 
-use crate::{GbnfError, GbnfErrorKind, Place};
+use crate::{Count, GbnfError, GbnfErrorKind, Place, RangeSet};
 
-/// A place in GBNF text. Copy it to look ahead.
-#[derive(Clone, Copy)]
-pub(crate) struct Cursor<'a> {
+/// A place in a grammar's text. Copy it to look ahead.
+#[derive(Clone, Copy, Debug)]
+pub struct Cursor<'a> {
     rest: &'a str,
     line: u32,
     column: u32,
 }
 
 impl<'a> Cursor<'a> {
+    /// The start of `text`, after any byte order mark.
     pub fn new(text: &'a str) -> Self {
         Self { rest: text.strip_prefix('\u{FEFF}').unwrap_or(text), line: 1, column: 1 }
     }
 
-    pub fn line(&self) -> u32 {
+    /// The text that is yet to be read.
+    pub fn rest(&self) -> &'a str {
+        self.rest
+    }
+
+    pub(crate) fn line(&self) -> u32 {
         self.line
     }
 
+    /// The line and the column.
     pub fn place(&self) -> Place {
         Place::Text { line: self.line, column: self.column }
     }
 
+    /// The next character, without taking it.
     pub fn peek(&self) -> Option<char> {
         self.rest.chars().next()
     }
 
+    /// Whether `text` comes next.
     pub fn is_at(&self, text: &str) -> bool {
         self.rest.starts_with(text)
     }
@@ -42,6 +51,7 @@ impl<'a> Cursor<'a> {
         Some(char)
     }
 
+    /// Takes `text` if it comes next.
     pub fn eat(&mut self, text: &str) -> bool {
         let found = self.is_at(text);
         if found {
@@ -50,6 +60,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
+    /// Takes characters for as long as they are to be kept.
     pub fn take_while(&mut self, keep: impl Fn(char) -> bool) -> &'a str {
         let start = self.rest;
         while self.peek().is_some_and(&keep) {
@@ -59,7 +70,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Skips blanks, line ends and comments. Returns whether a line ended among them.
-    pub fn skip_blanks(&mut self) -> bool {
+    pub(crate) fn skip_blanks(&mut self) -> bool {
         let mut line_ended = false;
         loop {
             line_ended |= self.take_while(char::is_whitespace).contains(['\n', '\r']);
@@ -71,10 +82,11 @@ impl<'a> Cursor<'a> {
     }
 
     /// A rule's name, or nothing.
-    pub fn name(&mut self) -> &'a str {
+    pub(crate) fn name(&mut self) -> &'a str {
         self.take_while(|char| char.is_ascii_alphanumeric() || matches!(char, '-' | '_'))
     }
 
+    /// Reads decimal digits, if there are any.
     pub fn number<T: std::str::FromStr>(&mut self) -> Result<Option<T>, GbnfError> {
         let place = self.place();
         match self.take_while(|char| char.is_ascii_digit()) {
@@ -84,7 +96,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// One character of a literal or a class, as a code point; `None` at the end of the text.
-    pub fn code_point(&mut self) -> Result<Option<u32>, GbnfError> {
+    pub(crate) fn code_point(&mut self) -> Result<Option<u32>, GbnfError> {
         let place = self.place();
         let escaped = self.eat("\\");
         let Some(char) = self.bump() else { return Ok(None) };
@@ -109,10 +121,63 @@ impl<'a> Cursor<'a> {
         })
     }
 
+    /// Reads a list of token ids such as `7,20-29`, and the `]` after it.
+    pub fn token_ids(&mut self) -> Result<RangeSet<u32>, GbnfError> {
+        let id = |cursor: &mut Self| cursor.number::<u32>()?.ok_or_else(|| cursor.unexpected("a token id"));
+        let mut ranges = Vec::new();
+        while ranges.is_empty() || self.eat(",") {
+            let place = self.place();
+            let first = id(self)?;
+            let last = if self.eat("-") { id(self)? } else { first };
+            if last < first {
+                return Err(GbnfErrorKind::ReversedRange { min: first.into(), max: last.into() }.at(place));
+            }
+            ranges.push(first..last.checked_add(1).ok_or(GbnfErrorKind::NumberTooLarge.at(place))?);
+        }
+        self.expect("]", "`,` or `]`")?;
+        Ok(ranges.into_iter().collect())
+    }
+
+    /// Reads a repetition operator, if one is next.
+    pub fn count(&mut self) -> Result<Option<Count>, GbnfError> {
+        let count = match self.peek() {
+            Some('*') => Count::ANY,
+            Some('+') => Count::at_least(1),
+            Some('?') => Count::OPTIONAL,
+            Some('{') => return self.bounds().map(Some),
+            _ => return Ok(None),
+        };
+        self.bump();
+        Ok(Some(count))
+    }
+
+    fn bounds(&mut self) -> Result<Count, GbnfError> {
+        let start = self.place();
+        self.bump();
+        let bound = |cursor: &mut Self| {
+            cursor.skip_blanks();
+            let number = cursor.number::<u64>();
+            cursor.skip_blanks();
+            number
+        };
+        let min = bound(self)?;
+        let max = if self.eat(",") { bound(self)? } else { min };
+        if min.is_none() && max.is_none() {
+            return Err(self.unexpected("a number"));
+        }
+        self.expect("}", "`}`")?;
+        match (min.unwrap_or(0), max) {
+            (min, Some(max)) if max < min => Err(GbnfErrorKind::ReversedRange { min, max }.at(start)),
+            (min, max) => Ok(Count { min, max }),
+        }
+    }
+
+    /// Takes `text`, or else fails and says what was `expected`.
     pub fn expect(&mut self, text: &str, expected: &'static str) -> Result<(), GbnfError> {
         if self.eat(text) { Ok(()) } else { Err(self.unexpected(expected)) }
     }
 
+    /// The error for finding the next character where something else was `expected`.
     pub fn unexpected(&self, expected: &'static str) -> GbnfError {
         GbnfErrorKind::Unexpected { expected, found: self.peek() }.at(self.place())
     }

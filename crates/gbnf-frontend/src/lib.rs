@@ -12,10 +12,12 @@ pub mod lazy;
 mod parser;
 mod plain;
 mod printer;
+pub mod product;
 mod ranges;
 pub mod regular;
 
 pub use builder::Builder;
+pub use cursor::Cursor;
 pub use elements::{Element, from_elements, to_elements};
 pub use error::{GbnfError, GbnfErrorKind};
 pub use ir::{Count, Expr, ExprId, Grammar, Graph, GraphNode, Place, Rule, RuleId, TokenRef, TokenTerminal};

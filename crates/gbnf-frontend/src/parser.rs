@@ -4,9 +4,8 @@
 
 use indexmap::IndexMap;
 
-use crate::cursor::Cursor;
 use crate::{
-    Builder, CharSet, Count, ExprId, GbnfError, GbnfErrorKind, Grammar, Place, RuleId, TokenRef, TokenTerminal,
+    Builder, CharSet, Cursor, ExprId, GbnfError, GbnfErrorKind, Grammar, Place, RuleId, TokenRef, TokenTerminal,
 };
 
 /// How deep parentheses may nest. llama.cpp allows 256.
@@ -87,7 +86,7 @@ impl<'a> Parser<'a> {
                     return Ok(self.builder.choice(choices));
                 }
             } else if let Some(item) = items.last_mut()
-                && let Some(count) = self.count()?
+                && let Some(count) = self.cursor.count()?
             {
                 *item = self.builder.repeat(*item, count);
             } else {
@@ -177,7 +176,7 @@ impl<'a> Parser<'a> {
         let negated = self.cursor.eat("!");
         self.cursor.expect("<", "a token such as `<think>` or `<[42]>`")?;
         let named = if self.cursor.eat("[") {
-            self.token_ids()?
+            TokenRef::Ids(self.cursor.token_ids()?)
         } else {
             TokenRef::Spelling(format!("<{}>", self.cursor.take_while(|char| !matches!(char, '>' | '\n'))).into())
         };
@@ -185,56 +184,6 @@ impl<'a> Parser<'a> {
             return Err(unclosed("token", '>', &start));
         }
         Ok(self.builder.token(TokenTerminal { named, negated, reserved: true }, start))
-    }
-
-    fn token_ids(&mut self) -> Parsed<TokenRef> {
-        let id = |cursor: &mut Cursor| cursor.number::<u32>()?.ok_or_else(|| cursor.unexpected("a token id"));
-        let mut ranges = Vec::new();
-        while ranges.is_empty() || self.cursor.eat(",") {
-            let place = self.cursor.place();
-            let first = id(&mut self.cursor)?;
-            let last = if self.cursor.eat("-") { id(&mut self.cursor)? } else { first };
-            if last < first {
-                return Err(GbnfErrorKind::ReversedRange { min: first.into(), max: last.into() }.at(place));
-            }
-            ranges.push(first..last.checked_add(1).ok_or(GbnfErrorKind::NumberTooLarge.at(place))?);
-        }
-        self.cursor.expect("]", "`,` or `]`")?;
-        Ok(TokenRef::Ids(ranges.into_iter().collect()))
-    }
-
-    /// Reads a repetition operator, if one is next.
-    fn count(&mut self) -> Parsed<Option<Count>> {
-        let count = match self.cursor.peek() {
-            Some('*') => Count::ANY,
-            Some('+') => Count::at_least(1),
-            Some('?') => Count::OPTIONAL,
-            Some('{') => return self.bounds().map(Some),
-            _ => return Ok(None),
-        };
-        self.cursor.bump();
-        Ok(Some(count))
-    }
-
-    fn bounds(&mut self) -> Parsed<Count> {
-        let start = self.cursor.place();
-        self.cursor.bump();
-        let bound = |cursor: &mut Cursor| {
-            cursor.skip_blanks();
-            let number = cursor.number::<u64>();
-            cursor.skip_blanks();
-            number
-        };
-        let min = bound(&mut self.cursor)?;
-        let max = if self.cursor.eat(",") { bound(&mut self.cursor)? } else { min };
-        if min.is_none() && max.is_none() {
-            return Err(self.cursor.unexpected("a number"));
-        }
-        self.cursor.expect("}", "`}`")?;
-        match (min.unwrap_or(0), max) {
-            (min, Some(max)) if max < min => Err(GbnfErrorKind::ReversedRange { min, max }.at(start)),
-            (min, max) => Ok(Count { min, max }),
-        }
     }
 
     fn finish(mut self, root: &str) -> Parsed<Grammar> {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex_syntax::hir::{Class, Dot, Hir, HirKind, Literal, Look, Repetition};
 
-use super::dialect::{self, LookAround};
+use super::dialect::{self, Group, Syntax};
 use super::{Automaton, Budget, RegexError, TooLarge, subsets};
 use crate::{Builder, CharSet, Count, ExprId};
 
@@ -15,7 +15,7 @@ use crate::{Builder, CharSet, Count, ExprId};
 #[derive(Clone, Debug)]
 pub struct Regex {
     hir: Hir,
-    look_arounds: Vec<LookAround>,
+    groups: Vec<Group>,
     padded: bool,
 }
 
@@ -54,11 +54,11 @@ impl Regex {
     }
 
     fn new(pattern: &str, dotall: bool, padding: &Hir) -> Result<Self, RegexError> {
-        let (hir, look_arounds) = dialect::parse(pattern, dotall)?;
+        let (hir, groups) = dialect::parse(pattern, Syntax { dotall, ..Syntax::default() })?;
         let mut padded = false;
         let hir = pad(hir, Look::Start, padding, &mut padded);
         let hir = pad(hir, Look::End, padding, &mut padded);
-        Ok(Self { hir, look_arounds, padded: padded && padding == any_text() })
+        Ok(Self { hir, groups, padded: padded && padding == any_text() })
     }
 
     /// Whether it has no assertion, so that [`lower`](Self::lower) applies.
@@ -73,7 +73,7 @@ impl Regex {
 
     /// Bounds on the number of characters in a member. For a plain regex they are tight, and cross if it has none.
     pub fn lengths(&self) -> Count {
-        lengths(&self.hir).unwrap_or(Count::between(1, 0))
+        lengths(&self.hir, &self.groups).unwrap_or(Count::between(1, 0))
     }
 
     /// Takes the bounds off a regex that repeats one class: `[a-z]{2,900}` becomes `[a-z]*` and gives 2 to 900.
@@ -91,7 +91,7 @@ impl Regex {
 
     /// The minimal automaton of the members.
     pub fn automaton(&self, budget: &mut Budget) -> Result<Automaton, TooLarge> {
-        subsets::determinize(&self.hir, &self.look_arounds, budget)
+        subsets::determinize(&self.hir, &self.groups, budget)
     }
 
     /// The expression for the members, with the regex's own structure.
@@ -100,7 +100,8 @@ impl Regex {
     ///
     /// Unless the regex [is plain](Self::is_plain).
     pub fn lower(&self, builder: &mut Builder, spelling: &mut impl Spelling) -> ExprId {
-        lower(&self.hir, builder, spelling)
+        assert!(self.is_plain(), "only a plain regex can be lowered");
+        lower(&self.hir, &self.groups, builder, spelling)
     }
 }
 
@@ -128,14 +129,16 @@ fn pad(hir: Hir, anchor: Look, padding: &Hir, padded: &mut bool) -> Hir {
     }
 }
 
-fn lower(hir: &Hir, builder: &mut Builder, spelling: &mut impl Spelling) -> ExprId {
-    let mut lower_all = |parts: &[Hir]| parts.iter().map(|part| lower(part, builder, spelling)).collect::<Vec<_>>();
+/// The expression with the structure of `hir`, as if every assertion held.
+pub(super) fn lower(hir: &Hir, groups: &[Group], builder: &mut Builder, spelling: &mut impl Spelling) -> ExprId {
+    let mut lower_all =
+        |parts: &[Hir]| parts.iter().map(|part| lower(part, groups, builder, spelling)).collect::<Vec<_>>();
     match hir.kind() {
-        HirKind::Empty => ExprId::EMPTY,
+        HirKind::Empty | HirKind::Look(_) => ExprId::EMPTY,
         HirKind::Literal(literal) => spelling.literal(builder, literal_text(literal)),
         HirKind::Class(class) => spelling.class(builder, class_members(class)),
         HirKind::Repetition(repeat) => {
-            let item = lower(&repeat.sub, builder, spelling);
+            let item = lower(&repeat.sub, groups, builder, spelling);
             builder.repeat(item, count_of(repeat))
         }
         HirKind::Concat(parts) => {
@@ -146,14 +149,22 @@ fn lower(hir: &Hir, builder: &mut Builder, spelling: &mut impl Spelling) -> Expr
             let parts = lower_all(parts);
             builder.choice(parts)
         }
-        HirKind::Look(_) | HirKind::Capture(_) => panic!("only a plain regex can be lowered"),
+        HirKind::Capture(capture) => match (Group::of(capture, groups), capture.sub.kind()) {
+            (Group::LookAround { .. }, _) => ExprId::EMPTY,
+            (Group::String, HirKind::Literal(literal)) => builder.spelled(literal_text(literal)),
+            _ => lower(&capture.sub, groups, builder, spelling),
+        },
     }
 }
 
 /// `None` if no text matches.
-fn lengths(hir: &Hir) -> Option<Count> {
+pub(super) fn lengths(hir: &Hir, groups: &[Group]) -> Option<Count> {
+    let lengths = |part| lengths(part, groups);
     let exactly = |count: u64| Count::between(count, count);
     match hir.kind() {
+        HirKind::Capture(capture) if !matches!(Group::of(capture, groups), Group::LookAround { .. }) => {
+            lengths(&capture.sub)
+        }
         HirKind::Empty | HirKind::Look(_) | HirKind::Capture(_) => Some(exactly(0)),
         HirKind::Literal(literal) => Some(exactly(literal_text(literal).chars().count() as u64)),
         HirKind::Class(class) => (!class.is_empty()).then_some(exactly(1)),
