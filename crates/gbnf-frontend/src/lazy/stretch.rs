@@ -57,18 +57,13 @@ impl<'a> Stretch<'a> {
         terminal: &TokenTerminal,
         state: u32,
     ) -> Result<Vec<(ExprId, u32)>, LazyError> {
-        let named = match (&terminal.named, self.tokens.vocabulary) {
-            (TokenRef::Spelling(text) | TokenRef::SpellingOrText(text), _) if !terminal.negated => {
-                let is_trigger = self.tokens.all.iter().any(|token| token.text == Some(text));
-                let way = self.after(state, text).filter(|_| !is_trigger);
-                return Ok(Vec::from_iter(way.map(|(state, _)| (self.source.copy(id), state))));
-            }
-            (_, None) => return Err(LazyError::NeedsVocabulary),
-            (TokenRef::Spelling(text) | TokenRef::SpellingOrText(text), Some(known)) => {
-                known.token_id(text).map(|id| id..id + 1).into_iter().collect()
-            }
-            (TokenRef::Ids(ids), _) => ids.clone(),
-        };
+        if let (TokenRef::Spelling(text) | TokenRef::SpellingOrText(text), false) = (&terminal.named, terminal.negated)
+        {
+            let is_trigger = self.tokens.all.iter().any(|token| token.text == Some(text));
+            let way = self.after(state, text).filter(|_| !is_trigger);
+            return Ok(Vec::from_iter(way.map(|(state, _)| (self.source.copy(id), state))));
+        }
+        let named = self.tokens.ids_of(&terminal.named)?;
         let known = self.tokens.vocabulary.ok_or(LazyError::NeedsVocabulary)?;
         let all = RangeSet::from(0..known.size() as u32);
         let ids = if terminal.negated { all.difference(&named) } else { all.intersection(&named) };

@@ -59,6 +59,19 @@ impl<'a> TriggerTokens<'a> {
         str::from_utf8(self.vocabulary?.token_bytes(id)?).ok()
     }
 
+    /// The ids of the tokens that a terminal names.
+    pub fn ids_of(&self, named: &TokenRef) -> Result<RangeSet<u32>, LazyError> {
+        let (ids, spellings) = match named {
+            TokenRef::Ids(ids) => return Ok(ids.clone()),
+            TokenRef::Spelling(one) | TokenRef::SpellingOrText(one) => {
+                (&RangeSet::default(), std::slice::from_ref(one))
+            }
+            TokenRef::Several(ids, spellings) => (ids, &spellings[..]),
+        };
+        let known = self.vocabulary.ok_or(LazyError::NeedsVocabulary)?;
+        Ok(ids.union(&spellings.iter().filter_map(|spelling| known.token_id(spelling)).map(|id| id..id + 1).collect()))
+    }
+
     /// Those that are known to be text tokens rather than special ones.
     pub fn among_text(&self) -> impl Iterator<Item = &Token<'a>> {
         self.all.iter().filter(|token| self.vocabulary.zip(token.id).is_some_and(|(known, id)| !known.is_special(id)))
@@ -130,12 +143,9 @@ impl<'a> Replay<'a> {
     }
 
     fn is_matched_by(&self, terminal: &TokenTerminal) -> Result<bool, LazyError> {
-        let is_named = match &terminal.named {
-            TokenRef::Ids(ids) => ids.contains(self.token.id.ok_or(LazyError::NeedsVocabulary)?),
-            TokenRef::Spelling(spelling) | TokenRef::SpellingOrText(spelling) => match self.tokens.vocabulary {
-                Some(known) => known.token_id(spelling) == self.token.id,
-                None => self.text()? == &**spelling,
-            },
+        let is_named = match (&terminal.named, self.token.id) {
+            (TokenRef::Spelling(spelling) | TokenRef::SpellingOrText(spelling), None) => self.text()? == &**spelling,
+            (named, id) => self.tokens.ids_of(named)?.contains(id.ok_or(LazyError::NeedsVocabulary)?),
         };
         if is_named || !terminal.negated {
             return Ok(is_named != terminal.negated);
