@@ -175,21 +175,48 @@ impl Delimiters {
         builder: &mut Builder,
         reach: Reach,
         interruption: ExprId,
-        mut rest: impl FnMut(&mut Builder, &Found) -> ExprId,
+        rest: impl FnMut(&mut Builder, &Found) -> ExprId,
     ) -> ExprId {
+        let end = self.exits.len() as u32;
+        let mut nodes = self.nodes(builder, interruption, rest, 0, if reach == Reach::Repeatedly { 0 } else { end });
+        nodes.iter_mut().for_each(|node| node.accepting = reach != Reach::Once);
+        nodes.extend((reach != Reach::Repeatedly).then_some(GraphNode { accepting: true, edges: Vec::new() }));
+        builder.graph(Graph { nodes, count: Count::ANY })
+    }
+
+    /// `first`, and then what [`lower_from`](Self::lower_from) gives for [`Reach::Repeatedly`]. Unlike with a sequence
+    /// of the two, what `first` and `rest` have in common has one set of masks.
+    pub fn lower_after(
+        &self,
+        builder: &mut Builder,
+        first: ExprId,
+        rest: impl FnMut(&mut Builder, &Found) -> ExprId,
+    ) -> ExprId {
+        let mut nodes = vec![GraphNode { accepting: false, edges: vec![(first, 1)] }];
+        nodes.extend(self.nodes(builder, ExprId::NOTHING, rest, 1, 1));
+        builder.graph(Graph { nodes, count: Count::ANY })
+    }
+
+    /// An accepting node for each state of the text, numbered from `start`. Their exits lead to the node `end`.
+    fn nodes(
+        &self,
+        builder: &mut Builder,
+        interruption: ExprId,
+        mut rest: impl FnMut(&mut Builder, &Found) -> ExprId,
+        start: u32,
+        end: u32,
+    ) -> Vec<GraphNode> {
         let rests: Vec<_> = self.found.iter().map(|found| rest(builder, found)).collect();
         let mut exit_sets = Vec::new();
         for set in &self.exit_sets {
             exit_sets.push(builder.choice(set.iter().map(|&found| rests[found]).chain([interruption])));
         }
-        let end = if reach == Reach::Repeatedly { 0 } else { self.exits.len() as u32 };
-        let mut nodes = Vec::new();
-        for ((_, mut edges), &set) in self.text.nodes(|set| builder.class(set)).zip(&self.exits) {
+        let node = |((accepting, mut edges), &set): ((bool, Vec<(ExprId, u32)>), &usize)| {
+            edges.iter_mut().for_each(|edge| edge.1 += start);
             edges.extend((exit_sets[set] != ExprId::NOTHING).then_some((exit_sets[set], end)));
-            nodes.push(GraphNode { accepting: reach != Reach::Once, edges });
-        }
-        nodes.extend((end != 0).then_some(GraphNode { accepting: true, edges: Vec::new() }));
-        builder.graph(Graph { nodes, count: Count::ANY })
+            GraphNode { accepting, edges }
+        };
+        self.text.nodes(|set| builder.class(set)).zip(&self.exits).map(node).collect()
     }
 }
 

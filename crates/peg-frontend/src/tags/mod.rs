@@ -1,30 +1,100 @@
-//! Structural tags.
+//! Structural tags: the JSON documents in which inference servers describe a whole output, in XGrammar's format.
+//!
+//! `formats` turns each format into an expression as it is read. `text` has those that scan free text, and
+//! `tokens` those that work on whole tokens. `docs/structural-tags.md` describes them all.
 
-use gbnf_frontend::{Grammar, Place};
+mod error;
+mod fields;
+mod formats;
+mod text;
+mod tokens;
+
+use gbnf_frontend::regular::Budget;
+use gbnf_frontend::{Builder, ExprId, Grammar, Place};
+use hashbrown::HashMap;
+use schema_frontend::{Converter, Json, Notation, Options, Value};
+
+pub use error::{TagError, TagErrorKind};
+
+use error::Result;
+use fields::Fields;
+use tokens::Token;
+
+/// How deeply formats may be nested.
+const MAX_DEPTH: usize = 100;
+/// The steps that each byte of a tag adds to the budget for its free texts and regexes.
+const STEPS_PER_BYTE: usize = 16;
 
 /// The grammar of the structural tag in `text`. `options` apply to its schemas, where the tag says nothing.
-pub fn from_structural_tag(_text: &str, _options: &schema_frontend::Options) -> Result<Grammar, TagError> {
-    Err(TagError)
+///
+/// ```
+/// use peg_frontend::tags::from_structural_tag;
+///
+/// let tag = r#"{"format": {"type": "tag", "begin": "<n>", "content": {"type": "regex", "pattern": "[0-9"}, "end": "</n>"}}"#;
+/// let error = from_structural_tag(tag, &Default::default()).unwrap_err();
+/// assert_eq!(error.place().to_string(), "#/format/content/pattern");
+/// assert!(from_structural_tag(&tag.replace("[0-9", "[0-9]+"), &Default::default()).is_ok());
+/// ```
+pub fn from_structural_tag(text: &str, options: &Options) -> Result<Grammar, TagError> {
+    let root = Json::parse(text)?;
+    let mut lowerer = Lowerer {
+        options,
+        builder: Builder::new(),
+        budget: Budget::new(Budget::DEFAULT_STEPS + STEPS_PER_BYTE * text.len()),
+        converter: Converter::default(),
+        schemas: HashMap::new(),
+        texts: HashMap::new(),
+        spellings: 0,
+        depth: 0,
+    };
+    let body = lowerer.document(&Fields::of(&root, "a structural tag, which is an object")?)?;
+    let root = lowerer.builder.rule("root", Place::Pointer(String::new()), body);
+    Ok(lowerer.builder.finish(root))
 }
 
-/// What is wrong with a structural tag.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a structural tag cannot be read yet")]
-pub struct TagError;
+struct Lowerer<'a> {
+    options: &'a Options,
+    builder: Builder,
+    budget: Budget,
+    converter: Converter,
+    /// The expression of each schema by its text, its notation and whether its keys come in any order. Some families
+    /// list each tool several times.
+    schemas: HashMap<(String, Notation, bool), ExprId>,
+    texts: HashMap<text::Stretch, ExprId>,
+    /// How many spellings of tokens a vocabulary will have to look up.
+    spellings: usize,
+    depth: usize,
+}
 
-impl TagError {
-    /// Where in the input it is.
-    pub fn place(&self) -> Place {
-        Place::Unknown
+/// The end of the nearest tag around a format, which free text or free tokens inside it must not contain.
+#[derive(Default)]
+struct End {
+    texts: Vec<String>,
+    token: Option<Token>,
+}
+
+/// A format as an expression.
+#[derive(Clone, Copy)]
+struct Lowered {
+    expr: ExprId,
+    /// Whether it can go on without bound, and has no exclusions of its own that would stop it.
+    is_endless: bool,
+}
+
+impl From<ExprId> for Lowered {
+    fn from(expr: ExprId) -> Self {
+        Self { expr, is_endless: false }
     }
+}
 
-    /// Whether a limit of size or nesting was passed.
-    pub fn is_limit(&self) -> bool {
-        false
-    }
-
-    /// What the author can try.
-    pub fn hint(&self) -> Option<String> {
-        None
+impl Lowerer<'_> {
+    fn document(&mut self, document: &Fields) -> Result<ExprId> {
+        if let Some(kind) = document.optional("type").filter(|kind| kind.value() != Value::String("structural_tag")) {
+            return Err(fields::malformed(&kind, r#""structural_tag", with the format under "format""#));
+        }
+        if document.optional("format").is_none() && document.optional("structures").is_some() {
+            return self.legacy(document);
+        }
+        Ok(self.format(&document.required("format")?, &End::default())?.expr)
     }
 }
