@@ -3,7 +3,7 @@
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
-use crate::{CharSet, Count, Expr, ExprId, Grammar, Graph, Place, Rule, RuleId, TokenTerminal};
+use crate::{CharSet, Count, Expr, ExprId, Grammar, Graph, GraphNode, Member, Place, Rule, RuleId, Set, TokenTerminal};
 
 /// A grammar under construction.
 ///
@@ -115,12 +115,28 @@ impl Builder {
 
     /// A path through `graph`. Nodes that cannot be reached, or lead nowhere, do no harm.
     pub fn graph(&mut self, graph: Graph) -> ExprId {
+        self.path(graph, Expr::Graph)
+    }
+
+    /// See [`Expr::Key`].
+    pub fn key(&mut self, graph: Graph) -> ExprId {
+        self.path(graph, Expr::Key)
+    }
+
+    /// A path through `nodes` that reaches into at most `max_tokens` tokens. See [`Expr::Limited`].
+    pub fn limited(&mut self, nodes: Vec<GraphNode>, max_tokens: u64) -> ExprId {
+        let graph = Graph { nodes, count: Count::between(0, max_tokens) };
+        if max_tokens == 0 { ExprId::EMPTY } else { self.path(graph, Expr::Limited) }
+    }
+
+    fn path(&mut self, graph: Graph, kind: fn(Box<Graph>) -> Expr) -> ExprId {
         let no_count_fits = graph.count.max.is_some_and(|max| max < graph.count.min);
-        if graph.nodes.is_empty() || no_count_fits {
-            ExprId::NOTHING
-        } else {
-            self.intern(Expr::Graph(Box::new(graph)))
-        }
+        if graph.nodes.is_empty() || no_count_fits { ExprId::NOTHING } else { self.intern(kind(Box::new(graph))) }
+    }
+
+    /// See [`Set`].
+    pub fn set(&mut self, set: Set) -> ExprId {
+        self.intern(Expr::Set(Box::new(set)))
     }
 
     /// A new rule, which matches nothing until [`define`](Self::define) gives it a body.
@@ -169,6 +185,11 @@ impl Builder {
         let mut places = grammar.places.iter();
         for (id, expr) in grammar.exprs() {
             let copy_of = |part: &ExprId| copies[part.index()];
+            let copy_graph = |graph: &Graph| {
+                let mut graph = graph.clone();
+                graph.nodes.iter_mut().flat_map(|node| &mut node.edges).for_each(|edge| edge.0 = copy_of(&edge.0));
+                graph
+            };
             let copy = match expr {
                 Expr::Literal(_) | Expr::Spelled(_) | Expr::Class(_) => self.intern(expr.clone()),
                 Expr::Token(terminal) => {
@@ -179,10 +200,12 @@ impl Builder {
                 Expr::Sequence(parts) => self.sequence(parts.iter().map(copy_of)),
                 Expr::Choice(parts) => self.choice(parts.iter().map(copy_of)),
                 Expr::Repeat(item, count) => self.repeat(copy_of(item), *count),
-                Expr::Graph(graph) => {
-                    let mut graph = (**graph).clone();
-                    graph.nodes.iter_mut().flat_map(|node| &mut node.edges).for_each(|edge| edge.0 = copy_of(&edge.0));
-                    self.graph(graph)
+                Expr::Graph(graph) => self.path(copy_graph(graph), Expr::Graph),
+                Expr::Key(graph) => self.path(copy_graph(graph), Expr::Key),
+                Expr::Limited(graph) => self.path(copy_graph(graph), Expr::Limited),
+                Expr::Set(set) => {
+                    let members = set.members.iter().map(|member| Member { expr: copy_of(&member.expr), ..*member });
+                    self.set(Set { members: members.collect(), separator: copy_of(&set.separator), ..**set })
                 }
             };
             copies.push(replace(self, id, copy)?);

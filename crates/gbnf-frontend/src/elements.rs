@@ -201,7 +201,9 @@ impl Writer<'_> {
                 out.push(self.add_rule(rule));
             }
             Expr::Repeat(item, count) => self.write_repeat(out, *item, *count)?,
-            Expr::Graph(_) => unreachable!("a plain grammar has no graphs"),
+            Expr::Graph(_) | Expr::Set(_) | Expr::Key(_) | Expr::Limited(_) => {
+                unreachable!("a plain grammar has none of these")
+            }
         }
         Ok(())
     }

@@ -43,6 +43,8 @@ pub enum GbnfErrorKind {
     UnwritableTokens(String),
     #[error("writing out a counted automaton would take more than {limit} alternatives")]
     ExportTooLarge { limit: usize },
+    #[error("llama.cpp's grammars cannot express {0}")]
+    Inexpressible(&'static str),
 }
 
 fn describe(found: Option<char>) -> String {
@@ -97,7 +99,7 @@ impl GbnfError {
             TooDeep { .. } => "move inner groups into rules of their own".into(),
             UnresolvedToken(_) => "give a vocabulary, or name the token by id, as in `<[42]>`".into(),
             UnwritableTokens(_) => "name the tokens by id, or export element arrays with a vocabulary".into(),
-            MalformedElements(_) | ExportTooLarge { .. } => return None,
+            MalformedElements(_) | ExportTooLarge { .. } | Inexpressible(_) => return None,
         })
     }
 }

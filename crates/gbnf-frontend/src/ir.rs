@@ -7,7 +7,7 @@ use std::fmt;
 
 use crate::{CharSet, RangeSet};
 
-/// A context-free grammar over characters and whole tokens. Its language is that of its root rule.
+/// A grammar over characters and whole tokens. Its language is that of its root rule.
 #[derive(Clone, Debug)]
 pub struct Grammar {
     pub(crate) exprs: Vec<Expr>,
@@ -51,8 +51,22 @@ impl Grammar {
             Expr::Rule(rule) => visit(self.rule(*rule).body),
             Expr::Sequence(parts) | Expr::Choice(parts) => parts.iter().copied().for_each(visit),
             Expr::Repeat(item, _) => visit(*item),
-            Expr::Graph(graph) => graph.nodes.iter().flat_map(|node| &node.edges).for_each(|edge| visit(edge.0)),
+            Expr::Graph(graph) | Expr::Key(graph) | Expr::Limited(graph) => {
+                graph.nodes.iter().flat_map(|node| &node.edges).for_each(|edge| visit(edge.0))
+            }
+            Expr::Set(set) => set.members.iter().map(|member| member.expr).chain([set.separator]).for_each(visit),
         }
+    }
+
+    /// The parts of a sequence, or else the expression alone.
+    pub fn parts_in_turn<'a>(&'a self, id: &'a ExprId) -> &'a [ExprId] {
+        if let Expr::Sequence(parts) = self.expr(*id) { parts } else { std::slice::from_ref(id) }
+    }
+
+    /// The [`Expr::Key`] of a set's member, and its graph.
+    pub fn key_of(&self, member: ExprId) -> Option<(ExprId, &Graph)> {
+        let key = |&part: &ExprId| if let Expr::Key(graph) = self.expr(part) { Some((part, &**graph)) } else { None };
+        self.parts_in_turn(&member).iter().find_map(key)
     }
 
     /// Where a token terminal was first written.
@@ -95,6 +109,52 @@ pub enum Expr {
     Repeat(ExprId, Count),
     /// A path through a finite automaton.
     Graph(Box<Graph>),
+    /// Members that are chosen freely, such as keys in any order.
+    Set(Box<Set>),
+    /// A path through a graph, whose text no earlier key of the same [`Set`] has had.
+    ///
+    /// It is a member of that set, or a part of the sequence that is one. Each label is a `Class` or a `Literal`, the
+    /// labels from one node never begin one another, and the start node does not accept.
+    Key(Box<Graph>),
+    /// A path through a graph that reaches into at most `count.max` tokens. `count.min` is 0.
+    ///
+    /// Each label is a `Class`, and every node accepts. A token may begin a character only if one more token is left
+    /// for each of its other bytes.
+    Limited(Box<Graph>),
+}
+
+impl Expr {
+    /// The graph of a `Graph`, a `Key` or a `Limited`.
+    pub fn graph(&self) -> Option<&Graph> {
+        match self {
+            Self::Graph(graph) | Self::Key(graph) | Self::Limited(graph) => Some(graph),
+            _ => None,
+        }
+    }
+}
+
+/// A list of members with a separator between each two. No member matches the empty text.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Set {
+    /// What the list may hold. If two have an [`Expr::Key`] with a text in common, both keys have endless texts.
+    pub members: Vec<Member>,
+    /// What stands between two members.
+    pub separator: ExprId,
+    /// The bounds on the length of the list.
+    pub count: Count,
+    /// Whether the list keeps the order of `members`.
+    pub is_ordered: bool,
+}
+
+/// One member of a [`Set`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Member {
+    /// What it matches.
+    pub expr: ExprId,
+    /// Whether it must occur.
+    pub is_required: bool,
+    /// Whether it may occur more than once.
+    pub repeats: bool,
 }
 
 /// A named expression.

@@ -20,7 +20,9 @@ pub use builder::Builder;
 pub use cursor::Cursor;
 pub use elements::{Element, from_elements, to_elements};
 pub use error::{GbnfError, GbnfErrorKind};
-pub use ir::{Count, Expr, ExprId, Grammar, Graph, GraphNode, Place, Rule, RuleId, TokenRef, TokenTerminal};
+pub use ir::{
+    Count, Expr, ExprId, Grammar, Graph, GraphNode, Member, Place, Rule, RuleId, Set, TokenRef, TokenTerminal,
+};
 pub use parser::{MAX_NESTING, nearest, parse};
 pub use printer::to_gbnf;
 pub use ranges::{CharSet, RangeSet};

@@ -39,6 +39,8 @@ impl Plain {
                 _ if uses[id.index()] == 0 => copy,
                 (_, Expr::Repeat(item, count)) => split_repeat(builder, item, count),
                 (_, Expr::Graph(graph)) => graph_as_rules(builder, &graph)?,
+                (_, Expr::Set(_) | Expr::Key(_)) => return Err(inexpressible("keys in any order, or distinct values")),
+                (_, Expr::Limited(_)) => return Err(inexpressible("a limit on a number of tokens")),
                 _ => copy,
             };
             Ok(if is_unwieldy { builder.rule("part", Place::Unknown, plain) } else { plain })
@@ -58,6 +60,10 @@ impl Plain {
         let rules = rule_of(root).into_iter().chain(rules).collect();
         Ok(Self { grammar, rules })
     }
+}
+
+fn inexpressible(what: &'static str) -> GbnfError {
+    GbnfErrorKind::Inexpressible(what).at(Place::Unknown)
 }
 
 /// How many times each expression is a part of one that `starts` reach.

@@ -104,7 +104,9 @@ impl Printer {
                 self.write(out, *item, Binding::Atom)?;
                 write!(out, "{count}")
             }
-            Expr::Graph(_) => unreachable!("a plain grammar has no graphs"),
+            Expr::Graph(_) | Expr::Set(_) | Expr::Key(_) | Expr::Limited(_) => {
+                unreachable!("a plain grammar has none of these")
+            }
         }
     }
 }

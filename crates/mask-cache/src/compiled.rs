@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use gbnf_frontend::{Grammar, RangeSet};
-use pda_core::{Automaton, Config, Tuning};
+use pda_core::{Automaton, StateId, Tuning};
 use serde::{Deserialize, Serialize};
 
+use crate::budget::Tariffs;
 use crate::precompute::precompute;
 use crate::tables::{Entry, Extent, Key, Outcome, PendingId, Tables};
 use crate::walk::Walker;
@@ -101,6 +102,7 @@ pub(crate) struct Compiled {
     pub tables: Tables,
     pub options: CompileOptions,
     pub origin: Origin,
+    pub tariffs: Tariffs,
     is_complete: AtomicBool,
     idle_walkers: Mutex<Vec<Walker>>,
 }
@@ -187,7 +189,15 @@ impl CompiledGrammar {
 
     pub(crate) fn from_parts(context: Context, tables: Tables, options: CompileOptions, origin: Origin) -> Self {
         let is_complete = matches!(origin, Origin::Precomputed { is_complete: true, .. }).into();
-        Self(Arc::new(Compiled { context, tables, options, origin, is_complete, idle_walkers: Mutex::default() }))
+        Self(Arc::new(Compiled {
+            context,
+            tables,
+            options,
+            origin,
+            tariffs: Tariffs::default(),
+            is_complete,
+            idle_walkers: Mutex::default(),
+        }))
     }
 
     /// Computes the masks that are still missing, within the limits. Running matchers gain from it at once.
@@ -243,16 +253,16 @@ impl CompiledGrammar {
 }
 
 impl Compiled {
-    /// What walking `pending` from `config` gives. If the tables lack it, this walks and adds it.
+    /// What walking `pending` from `state` gives. If the tables lack it, this walks and adds it.
     #[inline]
-    pub fn outcome(&self, pending: PendingId, config: Config) -> Outcome {
+    pub fn entry(&self, pending: PendingId, state: StateId) -> Entry {
         // Read first: if the tables are complete now, the lookup below sees every entry.
         let is_complete = self.is_complete.load(Ordering::Acquire);
-        let key = Key { pending, state: config.state };
+        let key = Key { pending, state };
         match self.tables.get(key) {
-            Some(entry) => self.tables.outcome(entry, config.count),
-            None if is_complete => Outcome::NOTHING,
-            None => self.tables.outcome(self.add_entry(key), config.count),
+            Some(entry) => entry,
+            None if is_complete => Entry::Always(Outcome::NOTHING),
+            None => self.add_entry(key),
         }
     }
 

@@ -76,4 +76,10 @@ pub enum MatchError {
     RollbackTooFar { wanted: usize, taken: usize },
     #[error("the output can be read in more than {limit} ways at once")]
     TooAmbiguous { limit: usize },
+    #[error("`max_tokens` is {max_tokens}, and this output needs at least {needed} tokens")]
+    BudgetTooSmall { max_tokens: usize, needed: usize },
+    #[error("no way to finish the output in this vocabulary's tokens was found within {limit} bytes")]
+    NoEnding { limit: usize },
+    #[error(transparent)]
+    Build(#[from] BuildError),
 }

@@ -8,6 +8,7 @@
 mod bind;
 mod bits;
 mod blob;
+mod budget;
 mod compiled;
 mod crew;
 mod error;

@@ -25,6 +25,8 @@ pub(crate) struct Trie {
     pub tokens: Vec<TokenId>,
     /// The mask of all those tokens.
     pub all: Vec<u32>,
+    /// The most bytes in one of them.
+    pub longest: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -92,6 +94,7 @@ impl Trie {
             token_chars: vec![0; entries.len()],
             tokens: entries.iter().map(|entry| entry.id).collect(),
             all,
+            longest: entries.iter().map(|entry| entry.bytes.len()).max().unwrap_or(0),
         };
         trie.grow(&entries, 0, 0, Rest::default());
         trie
@@ -100,6 +103,11 @@ impl Trie {
     #[inline]
     pub fn tokens_of(&self, ranks: &Range<u32>) -> &[TokenId] {
         &self.tokens[ranks.start as usize..ranks.end as usize]
+    }
+
+    /// The node of `text`, if some token begins with it.
+    pub fn find(&self, text: &[u8]) -> Option<usize> {
+        text.iter().try_fold(0, |node, &byte| self.child(node, byte))
     }
 
     /// The children of `node`, each with the byte that leads to it.
@@ -116,7 +124,7 @@ impl Trie {
     }
 
     #[inline]
-    fn child(&self, node: usize, byte: u8) -> Option<usize> {
+    pub fn child(&self, node: usize, byte: u8) -> Option<usize> {
         let children = self.nodes[node].children();
         let index = if children.len() == 256 {
             byte.into()

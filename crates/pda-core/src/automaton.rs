@@ -16,16 +16,25 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::build::{Determinizer, Tuning};
-use crate::{BuildError, ByteSet, Counter, Worklist};
+use crate::tally::{Roster, Tallies, Tally};
+use crate::{BuildError, ByteSet, Counter, Role, Worklist};
 
 /// A pushdown automaton over bytes and whole tokens.
 #[derive(Debug)]
 pub struct Automaton {
     pub(crate) states: boxcar::Vec<State>,
     pub(crate) routines: Vec<Routine>,
-    pub(crate) reads_tokens: bool,
+    pub(crate) traits: Traits,
     /// Builds the missing parts. It is gone once there are none.
     pub(crate) determinizer: Mutex<Option<Determinizer>>,
+}
+
+/// The things that few automata do, and that the others need not check for.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Traits {
+    pub reads_tokens: bool,
+    pub counts_tokens: bool,
+    pub has_keys: bool,
 }
 
 id_type! {
@@ -54,7 +63,35 @@ pub struct State {
     pub accepting: bool,
     /// What it demands of the count, if the routine is counted.
     pub counter: Option<Box<Counter>>,
+    /// Its part in a set or a key, if the routine is one.
+    pub role: Option<Box<Role>>,
     pub(crate) moves: OnceLock<Moves>,
+}
+
+impl State {
+    /// Whether its routine is a set.
+    #[inline]
+    pub fn is_in_set(&self) -> bool {
+        self.role.is_some() && !self.is_in_key()
+    }
+
+    /// Whether its routine is a key.
+    #[inline]
+    pub fn is_in_key(&self) -> bool {
+        matches!(self.role.as_deref(), Some(Role::Key))
+    }
+
+    /// The count on entering it, unless its counter makes that a dead end.
+    #[inline]
+    pub(crate) fn count_on_entry(&self, count: u64, begins_item: bool) -> Option<u64> {
+        self.counter.as_ref().map_or(Some(count), |counter| counter.enter(count, begins_item))
+    }
+
+    /// Whether the routine may end here, as far as its counter is concerned.
+    #[inline]
+    pub(crate) fn accepts(&self, count: u64) -> bool {
+        self.accepting && self.counter.as_ref().is_none_or(|counter| count >= counter.min)
+    }
 }
 
 /// A part of the grammar that is called.
@@ -66,8 +103,17 @@ pub struct Routine {
     pub first: ByteSet,
     /// At least the bytes that can come after it anywhere in the grammar.
     pub follow: ByteSet,
+    /// If it is a set, its rules and the tally that it starts with.
+    pub(crate) set: Option<Box<(Roster, Tally)>>,
     pub(crate) start: OnceLock<StateId>,
     pub(crate) prediction: OnceLock<Moves>,
+}
+
+impl Routine {
+    pub(crate) fn new(name: &str, first: ByteSet, follow: ByteSet, roster: Option<Roster>) -> Self {
+        let set = roster.map(|roster| Box::new((roster.clone(), roster.start())));
+        Self { name: name.into(), first, follow, set, start: OnceLock::new(), prediction: OnceLock::new() }
+    }
 }
 
 /// What an edge reads: a byte, a whole token, or a routine's text.
@@ -192,10 +238,15 @@ impl Moves {
 impl Automaton {
     /// Studies `grammar`, whose token terminals must list ids. This takes linear time, and builds one state.
     pub fn new(grammar: Arc<Grammar>, tuning: Tuning) -> Result<Self, BuildError> {
-        let reads_tokens = grammar.exprs().any(|(_, expr)| matches!(expr, Expr::Token(_)));
+        let mut traits = Traits::default();
+        for (_, expr) in grammar.exprs() {
+            traits.reads_tokens |= matches!(expr, Expr::Token(_));
+            traits.counts_tokens |= matches!(expr, Expr::Limited(_));
+            traits.has_keys |= matches!(expr, Expr::Key(_));
+        }
         let (determinizer, routines) = Determinizer::new(grammar, tuning)?;
         let automaton =
-            Self { states: boxcar::Vec::new(), routines, reads_tokens, determinizer: Mutex::new(Some(determinizer)) };
+            Self { states: boxcar::Vec::new(), routines, traits, determinizer: Mutex::new(Some(determinizer)) };
         assert_eq!(automaton.start(RoutineId(0)), StateId::START, "the root is the first routine");
         Ok(automaton)
     }
@@ -219,7 +270,13 @@ impl Automaton {
     /// Whether any edge may read a whole token.
     #[inline]
     pub fn reads_tokens(&self) -> bool {
-        self.reads_tokens
+        self.traits.reads_tokens
+    }
+
+    /// Whether any text may have to differ from earlier ones.
+    #[inline]
+    pub fn has_keys(&self) -> bool {
+        self.traits.has_keys
     }
 
     /// The number of states built so far.
@@ -271,7 +328,7 @@ impl Automaton {
             corners.add(routine);
             while let Some(corner) = corners.take() {
                 for edge in self.moves(self.start(corner)).edges() {
-                    if self.count_after(edge, 0).is_some() {
+                    if self.admits(&Tallies::default(), edge, 0) {
                         edges.push(*edge);
                         edge.first.as_call().into_iter().for_each(|callee| corners.add(callee));
                     }
@@ -289,13 +346,12 @@ impl Automaton {
         bytes
     }
 
-    /// The count after taking `edge`, unless that would be a dead end.
+    /// Whether taking `edge` at `count` leaves a way to finish.
     #[inline]
-    pub(crate) fn count_after(&self, edge: &Edge, count: u64) -> Option<u64> {
-        match &self.state(edge.target).counter {
-            None => Some(0),
-            Some(counter) => counter.enter(count, edge.begins_item),
-        }
+    pub(crate) fn admits(&self, tallies: &Tallies, edge: &Edge, count: u64) -> bool {
+        let state = self.state(edge.target);
+        state.count_on_entry(count, edge.begins_item).is_some()
+            && state.role.as_ref().is_none_or(|role| tallies.admits(self, state, role, count))
     }
 
     fn lock(&self) -> std::sync::MutexGuard<'_, Option<Determinizer>> {

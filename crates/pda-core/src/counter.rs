@@ -26,17 +26,19 @@ pub struct Counter {
     pub min: u64,
     /// The most items, if there is a bound.
     pub max: Option<u64>,
+    /// Whether the count is instead of the earlier tokens that reached into the routine.
+    pub counts_tokens: bool,
 }
 
 impl Counter {
     pub(crate) fn new(viable: CountSet, bounds: Count) -> Self {
-        Self { viable, min: bounds.min, max: bounds.max }
+        Self { viable, min: bounds.min, max: bounds.max, counts_tokens: false }
     }
 
     /// Whether a counter that was read from a blob is one that `new` could have made.
     pub(crate) fn is_sound(&self) -> bool {
         let viable: CountSet = self.viable.ranges().iter().cloned().collect();
-        !viable.is_empty()
+        (!viable.is_empty() || self.counts_tokens)
             && viable.intersection(&all_counts()) == self.viable
             && self.max.unwrap_or(0).max(self.min) < NEVER
     }

@@ -6,7 +6,8 @@ use crate::{Automaton, StateId, Symbol};
 
 impl Automaton {
     /// Appends a description of all that `start` can reach. States with equal descriptions behave alike until their
-    /// routines end. Returns those states in the order of the description, or `None` if there are `max_states` or more.
+    /// routines end. Returns those states in the order of the description, or `None` if there are `max_states` or more,
+    /// or if any belongs to a set, a key or a limited text.
     ///
     /// Upper bounds that are more than `horizon` items above their lower bounds are left out. For that many items, such
     /// states behave alike at counts up to the lower bound, and at counts equally far below their upper bounds.
@@ -29,6 +30,9 @@ impl Automaton {
         for index in 0..max_states {
             let Some(&id) = order.get(index) else { return Some(order) };
             let (state, edges) = (self.state(id), self.moves(id).edges());
+            if state.role.is_some() || state.counter.as_ref().is_some_and(|counter| counter.counts_tokens) {
+                return None;
+            }
             out.push((edges.len() as u64) << 2 | u64::from(state.counter.is_some()) << 1 | u64::from(state.accepting));
             state.counter.iter().for_each(|counter| counter.describe(horizon, out));
             for edge in edges {

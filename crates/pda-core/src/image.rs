@@ -6,7 +6,9 @@ use std::sync::{Mutex, OnceLock};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{Automaton, ByteSet, Counter, Edge, Moves, Routine, RoutineId, State, StateId, Symbol};
+use crate::automaton::Traits;
+use crate::tally::Roster;
+use crate::{Automaton, ByteSet, Counter, Edge, Moves, Role, Routine, RoutineId, State, StateId, Symbol};
 
 /// The serialisable form of an [`Automaton`].
 #[derive(Debug, Serialize, Deserialize)]
@@ -24,6 +26,7 @@ struct RoutineImage<'a> {
     name: &'a str,
     first: ByteSet,
     follow: ByteSet,
+    roster: Option<Roster>,
     /// Missing if nothing calls the routine.
     start: Option<StateId>,
 }
@@ -33,6 +36,7 @@ struct StateImage {
     routine: RoutineId,
     accepting: bool,
     counter: Option<Box<Counter>>,
+    role: Option<Box<Role>>,
     edge_count: usize,
 }
 
@@ -47,14 +51,16 @@ impl Automaton {
                 routine: state.routine,
                 accepting: state.accepting,
                 counter: state.counter.clone(),
+                role: state.role.clone(),
                 edge_count: own.len(),
             }
         });
         let states = states.collect();
-        let routines = self.routines.iter().map(|Routine { name, first, follow, start, .. }| RoutineImage {
+        let routines = self.routines.iter().map(|Routine { name, first, follow, set, start, .. }| RoutineImage {
             name,
             first: *first,
             follow: *follow,
+            roster: set.as_ref().map(|set| set.0.clone()),
             start: start.get().copied(),
         });
         Image { routines: routines.collect(), states, edges: edges.into() }
@@ -63,39 +69,44 @@ impl Automaton {
     /// The automaton that `image` holds, or `None` if it is not consistent or reads a token from `token_limit` on.
     pub fn from_image(image: Image, token_limit: usize) -> Option<Self> {
         let Image { routines, states: state_images, edges: packed } = image;
-        let state_count = state_images.len();
-        let is_state = |state: StateId| state.index() < state_count;
-        (is_state(StateId::START) && routines.iter().all(|routine| routine.start.is_none_or(is_state))).then_some(())?;
+        let owners: Vec<_> = state_images.iter().map(|state| state.routine).collect();
+        let is_in = |state: StateId, routine: RoutineId| owners.get(state.index()) == Some(&routine);
+        let mut starts = routines.iter().map(|routine| routine.start).zip((0..).map(RoutineId::new));
+        (!owners.is_empty() && starts.all(|(start, routine)| start.is_none_or(|start| is_in(start, routine))))
+            .then_some(())?;
         let is_sound = |edge: &Edge| {
             let is_callee =
                 |callee: RoutineId| routines.get(callee.index()).is_some_and(|callee| callee.start.is_some());
             let are_tokens =
                 || edge.first.as_token().and(edge.last.as_token()).is_some_and(|last| (last as usize) < token_limit);
             let is_call = || edge.first == edge.last && edge.first.as_call().is_some_and(is_callee);
-            is_state(edge.target) && edge.first <= edge.last && (edge.bytes().is_some() || is_call() || are_tokens())
+            edge.first <= edge.last && (edge.bytes().is_some() || is_call() || are_tokens())
         };
 
-        let (states, mut packed, mut reads_tokens) = (boxcar::Vec::with_capacity(state_count), &packed[..], false);
-        for StateImage { routine, accepting, counter, edge_count } in state_images {
+        let (states, mut packed, mut traits) =
+            (boxcar::Vec::with_capacity(owners.len()), &packed[..], Traits::default());
+        for StateImage { routine, accepting, counter, role, edge_count } in state_images {
             (routines.get(routine.index()).is_some_and(|routine| routine.start.is_some())
                 && counter.as_ref().is_none_or(|counter| counter.is_sound()))
             .then_some(())?;
             let mut edges = SmallVec::with_capacity(edge_count.min(packed.len()));
             for _ in 0..edge_count {
-                edges.push(read_edge(&mut packed).filter(is_sound)?);
+                edges.push(read_edge(&mut packed).filter(|edge| is_sound(edge) && is_in(edge.target, routine))?);
             }
             let moves = Moves::new(edges);
-            reads_tokens |= moves.terminals().last().is_some_and(|edge| edge.bytes().is_none());
-            states.push(State { routine, accepting, counter, moves: moves.into() });
+            traits.reads_tokens |= moves.terminals().last().is_some_and(|edge| edge.bytes().is_none());
+            traits.counts_tokens |= counter.as_ref().is_some_and(|counter| counter.counts_tokens);
+            let state = State { routine, accepting, counter, role, moves: moves.into() };
+            traits.has_keys |= state.is_in_key();
+            let is_set = routines[routine.index()].roster.is_some();
+            (state.is_in_set() == is_set && !(is_set && state.counter.is_some())).then_some(())?;
+            states.push(state);
         }
-        let routines = routines.into_iter().map(|RoutineImage { name, first, follow, start }| Routine {
-            name: name.into(),
-            first,
-            follow,
+        let routines = routines.into_iter().map(|RoutineImage { name, first, follow, roster, start }| Routine {
             start: start.map_or_else(OnceLock::new, OnceLock::from),
-            prediction: OnceLock::new(),
+            ..Routine::new(name, first, follow, roster)
         });
-        Some(Self { states, routines: routines.collect(), reads_tokens, determinizer: Mutex::new(None) })
+        Some(Self { states, routines: routines.collect(), traits, determinizer: Mutex::new(None) })
     }
 }
 

@@ -13,10 +13,16 @@ mod counter;
 mod describe;
 mod dot;
 mod error;
+mod floating;
 mod image;
+mod keys;
+mod members;
+mod memory;
 pub mod reference;
 mod runner;
 mod stacks;
+mod tally;
+mod way_out;
 mod worklist;
 
 pub use automaton::{Automaton, Edge, Moves, Routine, RoutineId, State, StateId, Symbol};
@@ -25,8 +31,12 @@ pub use byte_set::ByteSet;
 pub use counter::{CountSet, Counter, all_counts};
 pub use error::BuildError;
 pub use image::Image;
+pub use keys::Standing;
+pub use members::Members;
 pub use runner::Runner;
 pub use stacks::{Config, StackId};
+pub use tally::{Guard, Role};
+pub use way_out::{Depths, Distances, Move, Prices};
 pub use worklist::Worklist;
 
 /// Hashes integers for a `hashbrown` table, which picks buckets by the low bits; fxhash mixes the high ones best.

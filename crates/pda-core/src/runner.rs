@@ -4,36 +4,49 @@
 //! known. Configurations that differ only in their stacks are merged before anything is pushed on them, which keeps
 //! ambiguous grammars polynomial.
 
-use crate::counter::{RELATIVE, start_values};
-use crate::stacks::{Frame, Stacks};
-use crate::{Automaton, Config, CountSet, Edge, RoutineId, StackId, State, Symbol, Worklist, all_counts};
+use crate::counter::RELATIVE;
+use crate::keys::{SeenId, Spot};
+use crate::memory::Memory;
+use crate::stacks::Frame;
+use crate::{Automaton, Config, Edge, Guard, RoutineId, StackId, Standing, State, Symbol, Worklist};
 
 /// The stacks and scratch space of one thread of reading. Its configurations mean nothing to another runner.
 #[derive(Clone, Debug, Default)]
 pub struct Runner {
-    stacks: Stacks,
+    pub(crate) memory: Memory,
     reached: Worklist<Config>,
     closed: Vec<Config>,
 }
 
 impl Runner {
+    /// Sets whether it follows the texts of keys and refuses a repeat. At first it does not, and takes each as new.
+    pub fn follow_keys(&mut self, follows: bool) {
+        self.memory.follows_keys = follows;
+    }
+
     /// How many distinct stacks it holds.
     pub fn stack_count(&self) -> usize {
-        self.stacks.len()
+        self.memory.stacks.len()
     }
 
     /// Whether the empty stack is among those that `stack` stands for.
     pub fn can_be_empty(&self, stack: StackId) -> bool {
-        let mut found = false;
-        self.stacks.for_each_top(stack, |_, frame| found |= frame.is_none());
-        found
+        self.memory.stacks.tops(stack).any(|(_, frame)| frame.is_none())
     }
 
     /// Reads as many of `bytes` as a lone configuration can without a choice, a call or a return. Returns the rest, or
     /// `None` at a byte that does not fit.
     #[inline]
-    pub fn read_plainly<'a>(automaton: &Automaton, config: &mut Config, mut bytes: &'a [u8]) -> Option<&'a [u8]> {
+    pub fn read_plainly<'a>(
+        &mut self,
+        automaton: &Automaton,
+        config: &mut Config,
+        mut bytes: &'a [u8],
+    ) -> Option<&'a [u8]> {
         let (mut state, mut moves) = (automaton.state(config.state), automaton.moves(config.state));
+        if state.is_in_key() {
+            return Some(bytes);
+        }
         while let [byte, rest @ ..] = bytes {
             if !moves.is_plain || (state.accepting && automaton.routine(state.routine).follow.contains(*byte)) {
                 break;
@@ -43,9 +56,7 @@ impl Runner {
                 config.state = edge.target;
                 (state, moves) = (automaton.state(edge.target), automaton.moves(edge.target));
             }
-            if let Some(counter) = &state.counter {
-                config.count = counter.enter(config.count, edge.begins_item)?;
-            }
+            config.count = self.memory.enter(automaton, state, config.count, edge.begins_item)?;
             bytes = rest;
         }
         Some(bytes)
@@ -84,16 +95,16 @@ impl Runner {
 
     #[inline]
     fn follow_returns(&mut self, automaton: &Automaton, configs: &[Config], next_byte: Option<u8>) -> bool {
-        let Self { stacks, reached, .. } = self;
+        let Self { memory, reached, .. } = self;
         reached.clear();
         configs.iter().for_each(|&config| reached.add(config));
         let mut ends = false;
         while let Some(config) = reached.take() {
             let state = automaton.state(config.state);
-            if Self::can_end(state, config.count)
+            if memory.can_end(automaton, state, config.count)
                 && next_byte.is_none_or(|byte| automaton.routine(state.routine).follow.contains(byte))
             {
-                ends |= for_each_return(stacks, automaton, state.routine, config.stack, |back| reached.add(back));
+                ends |= memory.for_each_return(automaton, state.routine, config.stack, |back| reached.add(back));
             }
         }
         ends
@@ -101,54 +112,111 @@ impl Runner {
 
     /// Whether a routine may end in `state` with `count`. A floating count may, for some start value.
     #[inline]
-    pub fn can_end(state: &State, count: u64) -> bool {
-        state.accepting && state.counter.as_ref().is_none_or(|counter| count >= counter.min)
+    pub fn can_end(&self, automaton: &Automaton, state: &State, count: u64) -> bool {
+        self.memory.can_end(automaton, state, count)
+    }
+
+    /// Whether the tally of a configuration in a set's `routine` meets `guard`.
+    #[inline]
+    pub fn satisfies(&mut self, automaton: &Automaton, routine: RoutineId, count: u64, guard: &Guard) -> bool {
+        self.memory.tallies.satisfies(automaton, routine, count, guard)
+    }
+
+    /// The configuration that `config` returns to from the call that `edge` makes, unless that would be a dead end.
+    pub fn after_call(&mut self, automaton: &Automaton, config: Config, edge: &Edge) -> Option<Config> {
+        self.memory.take(automaton, edge, config.count, config.stack)
     }
 
     /// Calls `visit` with each configuration that goes on when `routine` ends over `stack`. The result says whether
     /// `stack` can be empty.
     #[inline]
     pub fn for_each_return(
-        &self,
+        &mut self,
         automaton: &Automaton,
         routine: RoutineId,
         stack: StackId,
         visit: impl FnMut(Config),
     ) -> bool {
-        for_each_return(&self.stacks, automaton, routine, stack, visit)
+        self.memory.for_each_return(automaton, routine, stack, visit)
     }
 
-    /// Fills `next` with what a closed set becomes on reading `symbol`.
-    pub fn shift(&mut self, automaton: &Automaton, closed: &[Config], symbol: Symbol, next: &mut Vec<Config>) {
+    /// Fills `next` with what a closed set becomes on reading `symbol`. The result says whether that begins a key.
+    pub fn shift(&mut self, automaton: &Automaton, closed: &[Config], symbol: Symbol, next: &mut Vec<Config>) -> bool {
+        let (memory, mut begins_key) = (&mut self.memory, false);
         next.clear();
         for config in closed {
             let moves = automaton.moves(config.state);
-            let take = |edge: &Edge| {
-                Some(Config { state: edge.target, count: automaton.count_after(edge, config.count)?, ..*config })
-            };
-            next.extend(moves.reading(symbol).filter_map(take));
+            next.extend(
+                moves.reading(symbol).filter_map(|edge| memory.take(automaton, edge, config.count, config.stack)),
+            );
             for (callee, edge) in moves.calls() {
                 if symbol.as_byte().is_none_or(|byte| automaton.routine(callee).first.contains(byte))
-                    && let Some(back) = take(edge)
+                    && let Some(back) = memory.take(automaton, edge, config.count, config.stack)
                 {
-                    let mut stack = None;
+                    let (frame, mut pushed) = (Frame::new(callee, back), None);
                     for edge in automaton.prediction(callee).reading(symbol) {
-                        next.push(begun_by(
-                            edge,
-                            *stack.get_or_insert_with(|| self.stacks.push(Frame { callee, back })),
-                        ));
+                        let target = automaton.state(edge.target);
+                        let stack = if target.is_in_key() {
+                            begins_key = true;
+                            memory.begin_key(automaton, target.routine, frame)
+                        } else {
+                            *pushed.get_or_insert_with(|| memory.stacks.push(frame))
+                        };
+                        let count = memory.enter(automaton, target, 0, edge.begins_item);
+                        next.extend(count.map(|count| Config { state: edge.target, count, stack }));
                     }
                 }
             }
         }
+        if let (true, Some(byte)) = (automaton.has_keys(), symbol.as_byte()) {
+            next.retain_mut(|config| {
+                !automaton.state(config.state).is_in_key()
+                    || memory.extend_key(automaton, *config, byte).map(|extended| *config = extended).is_some()
+            });
+        }
         self.merge(automaton, next);
+        begins_key
+    }
+
+    /// Counts a token that has just ended, in each limited text that it reached into.
+    #[inline]
+    pub fn end_token(automaton: &Automaton, configs: &mut [Config]) {
+        for config in configs.iter_mut().take_while(|_| automaton.traits.counts_tokens) {
+            let counter = automaton.state(config.state).counter.as_ref();
+            config.count += u64::from(counter.is_some_and(|counter| counter.counts_tokens));
+        }
+    }
+
+    /// Calls `step` along the rest of each earlier text that `config` could be repeating or about to repeat. It gets
+    /// what it returned for the byte before, or else `start`; returning `None` leaves out what lies beyond.
+    pub fn trace_repeats<T: Copy>(
+        &self,
+        automaton: &Automaton,
+        config: Config,
+        start: T,
+        mut step: impl FnMut(T, u8, Standing) -> Option<T>,
+    ) {
+        let ahead = self.memory.seen(automaton, config);
+        let callees = automaton.moves(config.state).calls().take_while(|_| ahead != SeenId::EMPTY);
+        let keys =
+            callees.map(|(callee, _)| automaton.start(callee)).filter(|&state| automaton.state(state).is_in_key());
+        let open = self.memory.open_keys(automaton, config).map(|(_, spot)| spot);
+        for spot in keys.map(|state| Spot { state, count: 0, ahead }).chain(open) {
+            self.memory.keys.trace(automaton, spot, start, &mut step);
+        }
+    }
+
+    /// The text so far of each key that `config` is reading.
+    pub fn key_texts(&self, automaton: &Automaton, config: Config) -> impl Iterator<Item = Vec<u8>> {
+        let backward = self.memory.open_keys(automaton, config).map(|(key, _)| self.memory.keys.bytes_backward(key));
+        backward.map(|bytes| Vec::from_iter(bytes).into_iter().rev().collect())
     }
 
     /// Calls `visit` with each edge on a byte or a token that a closed set can take, perhaps more than once.
-    pub fn for_each_terminal(automaton: &Automaton, closed: &[Config], mut visit: impl FnMut(&Edge)) {
+    pub fn for_each_terminal(&self, automaton: &Automaton, closed: &[Config], mut visit: impl FnMut(&Edge)) {
         for config in closed {
             let moves = automaton.moves(config.state);
-            let is_open = |edge: &Edge| automaton.count_after(edge, config.count).is_some();
+            let is_open = |edge: &Edge| automaton.admits(&self.memory.tallies, edge, config.count);
             moves.terminals().iter().filter(|edge| is_open(edge)).for_each(&mut visit);
             for (callee, _) in moves.calls().filter(|(_, edge)| is_open(edge)) {
                 automaton.prediction(callee).terminals().iter().for_each(&mut visit);
@@ -174,7 +242,7 @@ impl Runner {
             let config = if length == 1 {
                 first
             } else {
-                Config { stack: self.stacks.union(twins.map(|twin| twin.stack)), ..first }
+                Config { stack: self.memory.stacks.union(twins.map(|twin| twin.stack)), ..first }
             };
             start += length;
 
@@ -201,58 +269,4 @@ impl Runner {
         }
         configs.truncate(kept);
     }
-
-    /// For a set that began at a floating count: the start values under which it is still alive.
-    pub fn viable_start_values(&self, automaton: &Automaton, configs: &[Config]) -> CountSet {
-        let (mut values, mut todo) = (CountSet::default(), Worklist::default());
-        configs.iter().for_each(|&config| todo.add(config));
-        while let Some(config) = todo.take() {
-            match &automaton.state(config.state).counter {
-                Some(counter) if config.count & RELATIVE != 0 => {
-                    values = values.union(&start_values(&counter.viable, config.count))
-                }
-                _ => self.stacks.for_each_top(config.stack, |_, frame| match frame {
-                    Some(frame) => todo.add(frame.back),
-                    None => values = all_counts(),
-                }),
-            }
-        }
-        values
-    }
-
-    /// For a closed set that began at a floating count: the start values under which its outermost routine can end.
-    pub fn ending_start_values(automaton: &Automaton, closed: &[Config]) -> CountSet {
-        let floating = closed.iter().filter(|config| config.count & RELATIVE != 0);
-        floating.fold(CountSet::default(), |values, config| match automaton.state(config.state) {
-            State { accepting: true, counter: Some(counter), .. } => {
-                values.union(&start_values(&counter.endings(), config.count))
-            }
-            _ => values,
-        })
-    }
-}
-
-#[inline]
-fn for_each_return(
-    stacks: &Stacks,
-    automaton: &Automaton,
-    routine: RoutineId,
-    stack: StackId,
-    mut visit: impl FnMut(Config),
-) -> bool {
-    let mut at_bottom = false;
-    stacks.for_each_top(stack, |stack, frame| {
-        let Some(frame) = frame else { return at_bottom = true };
-        if frame.callee == routine {
-            visit(frame.back);
-        }
-        automaton.prediction(frame.callee).calling(routine).for_each(|edge| visit(begun_by(edge, stack)));
-    });
-    at_bottom
-}
-
-/// The configuration after the first move of a routine.
-#[inline]
-fn begun_by(edge: &Edge, stack: StackId) -> Config {
-    Config { state: edge.target, count: edge.begins_item.into(), stack }
 }

@@ -4,14 +4,15 @@ use gbnf_frontend::id_type;
 use hashbrown::HashTable;
 
 use crate::counter::RELATIVE;
-use crate::{RoutineId, StateId};
+use crate::keys::KeyId;
+use crate::{Automaton, RoutineId, StateId};
 
 /// One way to read the text so far.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Config {
     /// The place in the innermost open routine.
     pub state: StateId,
-    /// That routine's count, or 0 if it has no counter.
+    /// That routine's count, or the number of its tally if it is a set; else 0.
     pub count: u64,
     /// The calls that are open.
     pub stack: StackId,
@@ -21,9 +22,10 @@ impl Config {
     /// The configuration before any text.
     pub const START: Self = Self { state: StateId::START, count: 0, stack: StackId::BOTTOM };
 
-    /// `state` over a stack that is not known, and in a counted routine with a count that is not known either.
-    pub fn floating(state: StateId, is_counted: bool) -> Self {
-        Self { state, count: if is_counted { RELATIVE } else { 0 }, stack: StackId::BOTTOM }
+    /// `state` over a stack that is not known, and with a count or a tally that is not known either.
+    pub fn floating(automaton: &Automaton, state: StateId) -> Self {
+        let has_count = automaton.state(state).counter.is_some() || automaton.state(state).is_in_set();
+        Self { state, count: if has_count { RELATIVE } else { 0 }, stack: StackId::BOTTOM }
     }
 }
 
@@ -43,6 +45,15 @@ pub(crate) struct Frame {
     pub callee: RoutineId,
     /// Where to go on when the callee ends.
     pub back: Config,
+    /// The text so far, while a key is being read.
+    pub key: KeyId,
+}
+
+impl Frame {
+    #[inline]
+    pub fn new(callee: RoutineId, back: Config) -> Self {
+        Self { callee, back, key: KeyId::NONE }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -101,16 +112,23 @@ impl Stacks {
         self.index.find(hash, is_same).copied().unwrap_or_else(|| self.add(hash, Node::Union(self.members[..].into())))
     }
 
-    /// Calls `visit` with each single stack in `stack`, and its top frame unless it is empty.
+    /// How many single stacks `stack` stands for.
     #[inline]
-    pub fn for_each_top(&self, stack: StackId, mut visit: impl FnMut(StackId, Option<&Frame>)) {
-        let members = match &self.nodes[stack.index()] {
-            Node::Union(members) => members,
-            _ => &[stack][..],
-        };
-        for &member in members {
-            visit(member, if let Node::Frame(frame) = &self.nodes[member.index()] { Some(frame) } else { None });
-        }
+    pub fn width(&self, stack: StackId) -> usize {
+        if let Node::Union(members) = &self.nodes[stack.index()] { members.len() } else { 1 }
+    }
+
+    /// One of those, and its top frame unless it is empty.
+    #[inline]
+    pub fn top(&self, stack: StackId, index: usize) -> (StackId, Option<Frame>) {
+        let single = if let Node::Union(members) = &self.nodes[stack.index()] { members[index] } else { stack };
+        (single, if let Node::Frame(frame) = self.nodes[single.index()] { Some(frame) } else { None })
+    }
+
+    /// All of those.
+    #[inline]
+    pub fn tops(&self, stack: StackId) -> impl Iterator<Item = (StackId, Option<Frame>)> {
+        (0..self.width(stack)).map(move |index| self.top(stack, index))
     }
 
     fn add(&mut self, node_hash: u64, node: Node) -> StackId {

@@ -75,12 +75,21 @@ impl CompiledGrammar {
         interruptibly(py, |progress| self.0.precompute_with_progress(progress))
     }
 
-    #[pyo3(signature = (*, stop_token_ids = None))]
-    fn matcher(&self, stop_token_ids: Option<&Bound<PyAny>>) -> PyResult<Matcher> {
-        match stop_token_ids {
-            None => Ok(Matcher(self.0.matcher())),
-            Some(ids) => self.0.matcher_with_stop_tokens(&token_ids(ids)?).map(Matcher).map_err(raise),
+    #[pyo3(signature = (*, stop_token_ids = None, max_tokens = None))]
+    fn matcher(&self, py: Python, stop_token_ids: Option<&Bound<PyAny>>, max_tokens: Option<i64>) -> PyResult<Matcher> {
+        let mut matcher = Matcher(match stop_token_ids {
+            None => self.0.matcher(),
+            Some(ids) => self.0.matcher_with_stop_tokens(&token_ids(ids)?).map_err(raise)?,
+        });
+        if max_tokens.is_some() {
+            matcher.set_max_tokens(py, max_tokens)?;
         }
+        Ok(matcher)
+    }
+
+    #[getter]
+    fn min_tokens(&self, py: Python) -> PyResult<usize> {
+        py.detach(|| self.0.min_tokens()).map_err(raise)
     }
 
     #[getter]

@@ -74,6 +74,19 @@ impl Matcher {
         self.0.forced_bytes()
     }
 
+    fn forced_tokens(&mut self) -> PyResult<Vec<TokenId>> {
+        self.0.forced_tokens().map_err(raise)
+    }
+
+    pub fn set_max_tokens(&mut self, py: Python, max_tokens: Option<i64>) -> PyResult<()> {
+        let max_tokens = max_tokens.map(|count| natural(count, "number of tokens")).transpose()?;
+        py.detach(|| self.0.set_max_tokens(max_tokens)).map_err(raise)
+    }
+
+    fn was_cut_short(&self) -> bool {
+        self.0.was_cut_short()
+    }
+
     fn expected(&self, py: Python) -> PyResult<String> {
         Ok(py.detach(|| self.0.expected()).map_err(raise)?.to_string())
     }

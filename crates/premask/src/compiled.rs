@@ -108,6 +108,12 @@ impl CompiledGrammar {
         Matcher::new(self, Some(stop_token_ids))
     }
 
+    /// The smallest budget that [`set_max_tokens`](mask_cache::Matcher::set_max_tokens) takes at the start of the
+    /// output, with the vocabulary's end tokens.
+    pub fn min_tokens(&self) -> Result<usize> {
+        Ok(self.matcher().min_tokens()?)
+    }
+
     /// Computes the masks that a lazy grammar still lacks. Matchers can run meanwhile, and gain at once.
     pub fn precompute(&self) -> Result<()> {
         self.precompute_with_progress(|_| ControlFlow::Continue(()))

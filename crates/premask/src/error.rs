@@ -59,7 +59,9 @@ pub enum ErrorKind {
 impl Error {
     /// Its class.
     pub fn kind(&self) -> ErrorKind {
-        let is_limit = |error: &MatchError| matches!(error, MatchError::TooAmbiguous { .. });
+        let is_limit = |error: &MatchError| {
+            matches!(error, MatchError::TooAmbiguous { .. } | MatchError::NoEnding { .. } | MatchError::Build(_))
+        };
         match self {
             Self::Grammar(error) if error.cause.is_limit() => ErrorKind::Limit,
             Self::Grammar(_) => ErrorKind::Grammar,

@@ -21,6 +21,12 @@ impl Tables {
         }
     }
 
+    /// The tokens of a set that has no base.
+    #[inline]
+    pub fn listed(&self, id: TokenSetId) -> Option<&[TokenId]> {
+        Some(&self.sets[id.index()]).filter(|set| set.base.is_none()).map(|set| &set.tokens[..])
+    }
+
     #[inline]
     fn copy_base(&self, base: u32, removed: &[TokenId], mask: &mut [u32]) {
         let base = &self.bases[base as usize];

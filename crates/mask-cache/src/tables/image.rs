@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Extent, Key, Outcome, PendingId, Steps, Tables, TokenSet, gaps};
+use super::{Entry, Extent, Key, Outcome, Parts, PendingId, Steps, Tables, TokenSet, gaps};
 use crate::compiled::Context;
 use crate::walk::{Item, MAX_LISTED, Pending};
 use crate::{TokenId, bits};
@@ -17,6 +17,7 @@ const MAX_BASE_BYTES: usize = 1 << 31;
 pub(crate) struct TablesImage<'a> {
     entries: Vec<(Key, Entry)>,
     steps: Vec<Steps>,
+    parts: Vec<Parts>,
     bases: Vec<BaseImage>,
     /// The base, and how many tokens are removed and added, of each set but the empty one.
     sets: Vec<(Option<u32>, u32, u32)>,
@@ -54,6 +55,7 @@ impl Tables {
         TablesImage {
             entries: ledger.log[..extent.entries].iter().filter(is_needed).copied().collect(),
             steps: (0..extent.steps).map(|steps| self.steps[steps].clone()).collect(),
+            parts: (0..extent.parts).map(|parts| self.parts[parts].clone()).collect(),
             bases,
             sets,
             data: data.into(),
@@ -134,13 +136,24 @@ impl Tables {
             (!steps.is_empty() && steps.iter().all(|step| is_outcome(&step.1))).then_some(())?;
             tables.add_steps(&mut ledger, steps);
         }
-        for (key, entry) in image.entries {
-            let is_sound = match &entry {
-                Entry::Always(outcome) => is_outcome(outcome),
-                Entry::ByCount(steps) => (*steps as usize) < tables.steps.count(),
-            };
-            (is_sound && key.pending.index() < pending_count && key.state.index() < context.automaton.state_count())
+        let is_entry = |entry: &Entry| match entry {
+            Entry::Always(outcome) => is_outcome(outcome),
+            Entry::ByCount(steps) => (*steps as usize) < tables.steps.count(),
+            Entry::InParts(parts) => (*parts as usize) < tables.parts.count(),
+        };
+        let rank_count = context.vocabulary.text_ids().ranges().iter().map(|ids| ids.len() as u32).sum();
+        for parts in image.parts {
+            let are_ranks =
+                parts.doubts.ranges().iter().all(|ranks| ranks.start < ranks.end && ranks.end <= rank_count);
+            (are_ranks && is_entry(&parts.base) && parts.guarded.iter().all(|part| is_outcome(&part.1)))
                 .then_some(())?;
+            tables.add_parts(&mut ledger, parts);
+        }
+        for (key, entry) in image.entries {
+            (is_entry(&entry)
+                && key.pending.index() < pending_count
+                && key.state.index() < context.automaton.state_count())
+            .then_some(())?;
             tables.add_entry(&mut ledger, key, entry);
         }
         drop(ledger);

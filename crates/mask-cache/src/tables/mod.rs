@@ -10,11 +10,11 @@ mod map;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use fxhash::FxHashMap;
-use gbnf_frontend::id_type;
+use gbnf_frontend::{RangeSet, id_type};
 use hashbrown::HashTable;
 pub(crate) use image::TablesImage;
 use map::Map;
-use pda_core::{StateId, fx_hash};
+use pda_core::{Guard, StateId, fx_hash};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -60,23 +60,38 @@ pub(crate) enum Entry {
     Always(Outcome),
     /// The outcome depends on the count, as this list of [`Tables::steps`] says.
     ByCount(u32),
+    /// It is this one of [`Tables::parts`].
+    InParts(u32),
+}
+
+/// An entry that needs the matcher's memory: the tally of a set, or the texts of its keys.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Parts {
+    /// What applies whatever the tally.
+    pub base: Entry,
+    pub guarded: Box<[(Guard, Outcome)]>,
+    /// See [`Walked::doubts`].
+    pub doubts: RangeSet<u32>,
 }
 
 impl Entry {
-    const BY_COUNT: u64 = 1 << 63;
+    const BY_COUNT: u64 = 2 << 62;
+    const IN_PARTS: u64 = 3 << 62;
 
     fn pack(self) -> u64 {
         match self {
             Self::Always(Outcome { tokens, pending }) => u64::from(tokens.0) << 32 | u64::from(pending.0),
             Self::ByCount(steps) => Self::BY_COUNT | u64::from(steps),
+            Self::InParts(parts) => Self::IN_PARTS | u64::from(parts),
         }
     }
 
     #[inline]
     fn unpack(bits: u64) -> Self {
-        match bits & Self::BY_COUNT {
-            0 => Self::Always(Outcome { tokens: TokenSetId((bits >> 32) as u32), pending: PendingId(bits as u32) }),
-            _ => Self::ByCount(bits as u32),
+        match bits & Self::IN_PARTS {
+            Self::BY_COUNT => Self::ByCount(bits as u32),
+            Self::IN_PARTS => Self::InParts(bits as u32),
+            _ => Self::Always(Outcome { tokens: TokenSetId((bits >> 32) as u32), pending: PendingId(bits as u32) }),
         }
     }
 }
@@ -118,6 +133,7 @@ type Steps = Box<[(u64, Outcome)]>;
 pub(crate) struct Tables {
     entries: Map,
     steps: boxcar::Vec<Steps>,
+    parts: boxcar::Vec<Parts>,
     sets: boxcar::Vec<TokenSet>,
     bases: boxcar::Vec<Arc<[u32]>>,
     pendings: boxcar::Vec<Pending>,
@@ -142,6 +158,7 @@ struct Ledger {
 pub(crate) struct Extent {
     pub entries: usize,
     pub steps: usize,
+    pub parts: usize,
     pub sets: usize,
     pub bases: usize,
     pub pendings: usize,
@@ -153,6 +170,7 @@ impl Tables {
         Self {
             entries: Map::with_capacity(entries),
             steps: boxcar::Vec::new(),
+            parts: boxcar::Vec::new(),
             sets: boxcar::vec![TokenSet::default()],
             bases: boxcar::Vec::new(),
             pendings: boxcar::vec![Pending::default(), Pending::default()],
@@ -165,24 +183,33 @@ impl Tables {
         self.entries.get(key.pack()).map(Entry::unpack)
     }
 
+    /// The parts of `entry`, if it is in parts.
+    #[inline]
+    pub fn parts(&self, entry: Entry) -> Option<&Parts> {
+        if let Entry::InParts(parts) = entry { Some(&self.parts[parts as usize]) } else { None }
+    }
+
+    /// What `entry` gives at `count`, without what is guarded.
     #[inline]
     pub fn outcome(&self, entry: Entry, count: u64) -> Outcome {
-        match entry {
+        match self.parts(entry).map_or(entry, |parts| parts.base) {
             Entry::Always(outcome) => outcome,
             Entry::ByCount(steps) => {
                 let steps = &self.steps[steps as usize];
                 steps[steps.partition_point(|step| step.0 <= count).saturating_sub(1)].1
             }
+            Entry::InParts(_) => Outcome::NOTHING,
         }
     }
 
-    /// The outcomes of an entry under all counts.
+    /// The outcomes of an entry under all counts and tallies.
     pub fn outcomes(&self, entry: Entry) -> impl Iterator<Item = Outcome> {
-        let (always, steps) = match entry {
-            Entry::Always(outcome) => (Some(outcome), &[][..]),
+        let (base, guarded) = self.parts(entry).map_or((entry, &[][..]), |parts| (parts.base, &parts.guarded));
+        let (always, steps) = match base {
             Entry::ByCount(steps) => (None, &self.steps[steps as usize][..]),
+            _ => (Some(self.outcome(base, 0)), &[][..]),
         };
-        always.into_iter().chain(steps.iter().map(|step| step.1))
+        always.into_iter().chain(steps.iter().map(|step| step.1)).chain(guarded.iter().map(|part| part.1))
     }
 
     /// The items of a pending set, or `None` for the whole vocabulary.
@@ -198,7 +225,15 @@ impl Tables {
         let ledger = self.ledger();
         let (steps, sets, bases, pendings) =
             (self.steps.count(), self.sets.count(), self.bases.count(), self.pendings.count());
-        Extent { entries: ledger.log.len(), steps, sets, bases, pendings, bytes: ledger.bytes }
+        Extent {
+            entries: ledger.log.len(),
+            steps,
+            parts: self.parts.count(),
+            sets,
+            bases,
+            pendings,
+            bytes: ledger.bytes,
+        }
     }
 
     /// Calls `visit` with each entry's key, and the bytes of the token sets that it is the first to use.
@@ -230,7 +265,18 @@ impl Tables {
         let outcomes: SmallVec<[_; 1]> = outcomes.collect();
         let mut steps: Vec<_> = walked.steps.iter().map(|&(count, outcome)| (count, outcomes[outcome])).collect();
         steps.dedup_by_key(|step| step.1);
-        let entry = if steps.len() > 1 { self.add_steps(ledger, steps.into()) } else { Entry::Always(outcomes[0]) };
+        let mut guarded: Vec<_> =
+            walked.guards.iter().map(|(guard, outcome)| (guard.clone(), outcomes[*outcome])).collect();
+        let mut entry = match guarded.iter().position(|part| part.0 == Guard::ALWAYS) {
+            Some(index) => Entry::Always(guarded.remove(index).1),
+            None if !guarded.is_empty() => Entry::Always(Outcome::NOTHING),
+            None if steps.len() > 1 => self.add_steps(ledger, steps.into()),
+            None => Entry::Always(outcomes[0]),
+        };
+        if !(guarded.is_empty() && walked.doubts.is_empty()) {
+            entry =
+                self.add_parts(ledger, Parts { base: entry, guarded: guarded.into(), doubts: walked.doubts.clone() });
+        }
         self.add_entry(ledger, key, entry);
         entry
     }
@@ -327,6 +373,11 @@ impl Tables {
     fn add_steps(&self, ledger: &mut Ledger, steps: Steps) -> Entry {
         ledger.bytes += size_of::<Steps>() + size_of_val(&*steps);
         Entry::ByCount(self.steps.push(steps) as u32)
+    }
+
+    fn add_parts(&self, ledger: &mut Ledger, parts: Parts) -> Entry {
+        ledger.bytes += size_of::<Parts>() + size_of_val(&*parts.guarded) + size_of_val(parts.doubts.ranges());
+        Entry::InParts(self.parts.push(parts) as u32)
     }
 
     fn add_entry(&self, ledger: &mut Ledger, key: Key, entry: Entry) {

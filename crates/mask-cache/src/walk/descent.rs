@@ -6,11 +6,12 @@
 use std::ops::Range;
 
 use gbnf_frontend::RangeSet;
-use pda_core::{Automaton, ByteSet, StateId};
+use pda_core::{Automaton, ByteSet, Edge, StateId};
 
-use super::dfa::{Condition, Dfa, SetId};
+use super::conditions::Condition;
+use super::dfa::{Dfa, SetId};
 use super::findings::Findings;
-use super::{Item, Pending, Walked};
+use super::{Item, Pending, Priced, Walked};
 use crate::compiled::Context;
 use crate::summary::BROKEN;
 use crate::trie::Trie;
@@ -45,6 +46,8 @@ pub(super) struct Descent<'a> {
     findings: &'a mut Findings,
     exits: &'a mut Vec<Exit>,
     pub start: SetId,
+    /// When a step can be at the start.
+    domain: Condition,
     follow: ByteSet,
     visited: u64,
 }
@@ -55,21 +58,39 @@ const MIN_STRIDDEN_TOKENS: usize = 2;
 const MAX_STRIDES: usize = 31;
 
 impl<'a> Descent<'a> {
-    pub fn new(context: &'a Context, Scratch { dfa, findings, exits }: &'a mut Scratch, state: StateId) -> Self {
-        let (automaton, trie) = (&context.automaton, context.vocabulary.trie());
-        let (start, follow) = (dfa.start(automaton, state), automaton.routine(automaton.state(state).routine).follow);
-        Self { context, automaton, trie, dfa, findings, exits, start, follow, visited: 0 }
+    /// A walk from `state`, over an unknown stack.
+    pub fn new(context: &'a Context, scratch: &'a mut Scratch, state: StateId) -> Self {
+        let (start, state) = (scratch.dfa.start(&context.automaton, state), context.automaton.state(state));
+        let mut descent = Self::from_set(context, scratch, start);
+        descent.follow = context.automaton.routine(state.routine).follow;
+        // A limited text is still open once it has used up its tokens.
+        if !state.counter.as_ref().is_some_and(|counter| counter.counts_tokens) {
+            descent.domain = descent.dfa.set(start).alive;
+        }
+        descent
+    }
+
+    /// A walk from a set that has no routine to return to.
+    pub fn from_set(context: &'a Context, Scratch { dfa, findings, exits }: &'a mut Scratch, start: SetId) -> Self {
+        let (automaton, trie, follow) = (&context.automaton, context.vocabulary.trie(), ByteSet::default());
+        Self { context, automaton, trie, dfa, findings, exits, start, domain: Condition::ALWAYS, follow, visited: 0 }
     }
 
     /// The result: what was found, on top of a base result from which some ranks are taken out.
     pub fn finish(self, base: Option<(&Walked, &RangeSet<u32>)>) -> Walked {
         if let Some((base, replaced)) = base {
             let (tokens, pending) = &base.outcomes[0];
-            self.findings.allow_tokens(tokens, replaced, self.context);
+            self.findings.allow_tokens(Condition::ALWAYS, tokens, replaced);
+            self.findings.doubt(base.doubts.difference(replaced).ranges());
             let is_kept = |item: &&Item| !replaced.contains(self.trie.nodes[item.node()].subtree().start);
             pending.items.iter().filter(is_kept).for_each(|&item| self.findings.defer(Condition::ALWAYS, item));
         }
-        self.findings.finish(self.context, self.dfa, self.dfa.set(self.start).alive, self.visited)
+        self.findings.finish(self.context, &self.dfa.conditions, self.domain, self.visited)
+    }
+
+    /// The result of a walk from a matcher's own set.
+    pub fn finish_priced(self) -> Priced {
+        self.findings.finish_priced(self.context, &self.dfa.conditions)
     }
 
     pub fn has_findings(&self) -> bool {
@@ -89,10 +110,11 @@ impl<'a> Descent<'a> {
         }
     }
 
-    /// Takes the root entry of a callee's start state, and goes on at `back` with what it leaves pending.
-    pub fn take_call(&mut self, callee: &Walked, back: StateId) {
-        let ((tokens, pending), back) = (callee.at_count_zero(), self.dfa.start(self.automaton, back));
-        self.findings.allow_tokens(tokens, &RangeSet::default(), self.context);
+    /// Takes the root entry of a callee's start state, and goes on after its `call` with what it leaves pending.
+    pub fn take_call(&mut self, callee: &Walked, state: StateId, call: &Edge) {
+        let ((tokens, pending), back) = (callee.at_count_zero(), self.dfa.after_call(self.automaton, state, call));
+        self.findings.allow_tokens(self.dfa.set(back).alive, tokens, &RangeSet::default());
+        self.findings.doubt(callee.doubts.ranges());
         // What a callee leaves pending depends on its other callers, so this work is not the state's own.
         let visited = self.visited;
         self.resume(pending, back, self.dfa.set(back).ends);
@@ -156,7 +178,10 @@ impl<'a> Descent<'a> {
             let next = sets.map(|set| self.dfa.next(automaton, set, byte));
             let [next_ends, twin_ends] = next.map(|set| self.dfa.set(set).ends);
             let below = trie.nodes[child].below;
-            if next.contains(&SetId::DEAD) || next_ends != twin_ends {
+            if next.contains(&SetId::DEAD)
+                || next_ends != twin_ends
+                || next.iter().any(|&set| self.dfa.set(set).begins_key)
+            {
                 replaced.push(trie.nodes[child].subtree());
                 self.enter(child, byte, depth, sets[0], ends);
             } else if below != 0 && next.iter().any(|&set| below & !self.dfa.loops(automaton, set) != 0) {
@@ -205,15 +230,17 @@ impl<'a> Descent<'a> {
         {
             return false;
         }
-        let mut conditions = [self.dfa.set(set).alive; MAX_STRIDES + 1];
-        for condition in &mut conditions[1..=usize::from(most_chars - chars)] {
+        let conditions = &mut [self.dfa.set(set).alive; MAX_STRIDES + 1][..=usize::from(most_chars - chars)];
+        for condition in &mut conditions[1..] {
             let (next, kinds) = self.dfa.stride(self.automaton, set, &self.follow);
             if here.below & !kinds != 0 {
                 return false;
             }
             (set, *condition) = (next, self.dfa.set(next).alive);
         }
-        if self.dfa.set(set).alive == conditions[0] {
+        // A priced walk only narrows the ordinary mask, so it may take tokens that are too long along with the rest.
+        let is_free = |condition: Condition| condition == Condition::NEVER && self.dfa.planner.is_some();
+        if conditions.iter().all(|&condition| condition == conditions[0] || is_free(condition)) {
             self.findings.allow_ranks(conditions[0], here.subtree());
             return true;
         }
@@ -261,6 +288,9 @@ impl<'a> Descent<'a> {
         if !self.exits.is_empty() && self.dfa.set(set).alive != self.dfa.set(next).alive {
             self.defer(set, next, node, depth);
         }
+        if self.dfa.set(next).begins_key {
+            self.findings.doubt(&[self.trie.nodes[node].subtree()]);
+        }
         next
     }
 
@@ -268,7 +298,7 @@ impl<'a> Descent<'a> {
         let (before, after) = (self.dfa.set(before).alive, self.dfa.set(after).alive);
         for exit in self.exits.iter() {
             self.findings.defer(
-                self.dfa.loss(before, after, exit.condition),
+                self.dfa.conditions.loss(before, after, exit.condition),
                 Item::new(exit.next_byte, node, depth, exit.offset),
             );
         }

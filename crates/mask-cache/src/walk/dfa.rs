@@ -1,17 +1,18 @@
 //! A lazy DFA over sets of configurations, so that a trie walk costs one table lookup for each node.
 //!
-//! Its sets stand over an unknown stack and, in a counted routine, an unknown count. What depends on that count is
-//! described by a [`Condition`].
+//! Its sets stand over an unknown stack, and an unknown count or tally; or, under a token budget, they are a matcher's
+//! own and the unknown is how many tokens are left. What depends on the unknown is described by a [`Condition`].
 
 use std::ops::{Range, RangeInclusive};
 
-use fxhash::{FxBuildHasher, FxHashMap};
+use fxhash::FxHashMap;
 use gbnf_frontend::id_type;
 use hashbrown::HashTable;
-use indexmap::IndexSet;
-use pda_core::{Automaton, ByteSet, Config, CountSet, Runner, StateId, Symbol, all_counts, fx_hash};
+use pda_core::{Automaton, ByteSet, Config, Edge, Runner, StateId, Symbol, fx_hash};
 
+use super::conditions::{Condition, Conditions, Test};
 use crate::TokenId;
+use crate::budget::Planner;
 use crate::summary::{Kinds, Rest, kinds_within};
 
 /// Room for a small grammar.
@@ -22,31 +23,31 @@ id_type! {
     pub(super) SetId
 }
 
-id_type! {
-    /// A set of values of the unknown count.
-    pub(super) Condition
-}
-
 impl SetId {
     pub const DEAD: Self = Self(0);
     const UNKNOWN: Self = Self(u32::MAX);
 }
 
-impl Condition {
-    pub const NEVER: Self = Self(0);
-    pub const ALWAYS: Self = Self(1);
+/// What the conditions of a set are about.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Unknown {
+    Nothing,
+    Count,
+    Tally,
+    TokensLeft,
 }
 
 #[derive(Debug)]
 pub(super) struct Dfa {
-    runner: Runner,
+    pub runner: Runner,
+    /// Present while the sets are a matcher's own.
+    pub planner: Option<Planner>,
     sets: Vec<Set>,
     index: HashTable<SetId>,
     configs: Vec<Config>,
     /// The last byte and the target of each run of bytes that a set treats alike.
     runs: Vec<(u8, SetId)>,
-    conditions: IndexSet<CountSet, FxBuildHasher>,
-    losses: FxHashMap<[Condition; 3], Condition>,
+    pub conditions: Conditions,
     differences: FxHashMap<[SetId; 2], ByteSet>,
     scratch: [Vec<Config>; 2],
 }
@@ -60,9 +61,11 @@ pub(super) struct Set {
     /// The bytes that may lead somewhere, and how many they are.
     pub live: ByteSet,
     pub live_count: u16,
+    /// Whether the byte that leads here begins a key. A walk takes that key to be new, which it may not be.
+    pub begins_key: bool,
     loops: Option<Kinds>,
     stride: Option<(SetId, Kinds)>,
-    is_counted: bool,
+    unknown: Unknown,
     /// Closed under returns, and without the configurations that can only return to another.
     configs: Range<usize>,
     first_run: usize,
@@ -73,16 +76,16 @@ impl Dfa {
     pub fn new(automaton: &Automaton) -> Self {
         let mut dfa = Self {
             runner: Runner::default(),
+            planner: None,
             sets: Vec::with_capacity(USUAL_SETS),
             index: HashTable::with_capacity(USUAL_SETS),
             configs: Vec::with_capacity(2 * USUAL_SETS),
             runs: Vec::with_capacity(8 * USUAL_SETS),
-            conditions: [CountSet::default(), all_counts()].into_iter().collect(),
-            losses: FxHashMap::default(),
+            conditions: Conditions::default(),
             differences: FxHashMap::default(),
             scratch: Default::default(),
         };
-        dfa.intern(automaton, &[], true);
+        dfa.intern(automaton, &[], Unknown::Count, false);
         dfa
     }
 
@@ -94,12 +97,13 @@ impl Dfa {
         self.configs.clear();
         self.runs.clear();
         self.differences.clear();
-        self.intern(automaton, &[], true);
+        self.conditions = Conditions::default();
+        self.intern(automaton, &[], Unknown::Count, false);
     }
 
     /// A measure of the memory in use.
     pub fn size(&self) -> usize {
-        self.sets.len() + (self.configs.len() + self.runner.stack_count()) / 16
+        self.sets.len() + (self.conditions.len() + self.configs.len() + self.runner.stack_count()) / 16
     }
 
     #[inline]
@@ -107,13 +111,20 @@ impl Dfa {
         &self.sets[id.index()]
     }
 
-    pub fn counts(&self, condition: Condition) -> &CountSet {
-        &self.conditions[condition.index()]
+    /// The set of `state` alone, over an unknown stack.
+    pub fn start(&mut self, automaton: &Automaton, state: StateId) -> SetId {
+        self.intern(automaton, &[Config::floating(automaton, state)], unknown_at(automaton, state), false)
     }
 
-    pub fn start(&mut self, automaton: &Automaton, state: StateId) -> SetId {
-        let is_counted = automaton.state(state).counter.is_some();
-        self.intern(automaton, &[Config::floating(state, is_counted)], is_counted)
+    /// The set to which the call that `edge` makes from [`start`](Self::start) returns.
+    pub fn after_call(&mut self, automaton: &Automaton, state: StateId, edge: &Edge) -> SetId {
+        let back = self.runner.after_call(automaton, Config::floating(automaton, state), edge);
+        self.intern(automaton, back.as_slice(), unknown_at(automaton, state), false)
+    }
+
+    /// The set of a matcher's own `configs`. Its runner and its planner must be in place.
+    pub fn start_at(&mut self, automaton: &Automaton, configs: &[Config]) -> SetId {
+        self.intern(automaton, configs, Unknown::TokensLeft, false)
     }
 
     #[inline]
@@ -134,9 +145,10 @@ impl Dfa {
     #[cold]
     fn shift(&mut self, automaton: &Automaton, from: SetId, symbol: Symbol) -> SetId {
         let mut next = std::mem::take(&mut self.scratch[0]);
-        let Set { ref configs, is_counted, .. } = self.sets[from.index()];
-        self.runner.shift(automaton, &self.configs[configs.clone()], symbol, &mut next);
-        let id = self.intern(automaton, &next, is_counted);
+        let Set { ref configs, unknown, .. } = self.sets[from.index()];
+        self.runner.follow_keys(false);
+        let begins_key = self.runner.shift(automaton, &self.configs[configs.clone()], symbol, &mut next);
+        let id = self.intern(automaton, &next, unknown, begins_key && !next.is_empty());
         self.scratch[0] = next;
         id
     }
@@ -144,7 +156,7 @@ impl Dfa {
     /// The ranges of ids that token terminals allow from a set, each with its condition.
     pub fn token_moves(&mut self, automaton: &Automaton, from: SetId) -> Vec<(Range<TokenId>, Condition)> {
         let mut cuts = Vec::new();
-        Runner::for_each_terminal(automaton, &self.configs[self.set(from).configs.clone()], |edge| {
+        self.runner.for_each_terminal(automaton, &self.configs[self.set(from).configs.clone()], |edge| {
             cuts.extend(edge.first.as_token().into_iter().chain(edge.last.as_token().map(|last| last + 1)));
         });
         cuts.sort_unstable();
@@ -154,19 +166,6 @@ impl Dfa {
             (cut[0]..cut[1], self.set(target).alive)
         });
         moves.filter(|(_, condition)| *condition != Condition::NEVER).collect()
-    }
-
-    /// When a token that is alive `before` a byte is no longer alive `after` it, yet could have returned `earlier`.
-    #[inline]
-    pub fn loss(&mut self, before: Condition, after: Condition, earlier: Condition) -> Condition {
-        if (before, after) == (Condition::ALWAYS, Condition::NEVER) {
-            return earlier;
-        }
-        *self.losses.entry([before, after, earlier]).or_insert_with(|| {
-            let [before, after, earlier] =
-                [before, after, earlier].map(|condition| &self.conditions[condition.index()]);
-            Condition::new(self.conditions.insert_full(before.difference(after).intersection(earlier)).0)
-        })
     }
 
     /// The kinds of character on all of which a set comes back to itself.
@@ -230,6 +229,7 @@ impl Dfa {
                 |set: &SetId| self.set(*set).live.iter().next().is_some_and(|byte| byte & 0xC0 == 0x80);
             if next[0] != next[1]
                 && !(depth < 3
+                    && next.iter().all(|&set| !self.set(set).begins_key)
                     && next.iter().all(is_inside_char)
                     && self.differences_at(automaton, next, depth + 1).is_empty())
             {
@@ -242,6 +242,9 @@ impl Dfa {
 
     /// Whether every `rest` of a character leads from one set to another.
     fn always_leads(&mut self, automaton: &Automaton, from: SetId, rest: Rest, to: SetId) -> bool {
+        if self.set(from).begins_key {
+            return false;
+        }
         let Some((bytes, rest)) = rest.next() else { return from == to };
         let mut byte = *bytes.start();
         loop {
@@ -255,16 +258,18 @@ impl Dfa {
         }
     }
 
-    fn intern(&mut self, automaton: &Automaton, kernel: &[Config], is_counted: bool) -> SetId {
+    fn intern(&mut self, automaton: &Automaton, kernel: &[Config], unknown: Unknown, begins_key: bool) -> SetId {
         let mut configs = std::mem::take(&mut self.scratch[1]);
         let can_end = self.runner.close(automaton, kernel, None, &mut configs);
         configs.retain(|config| {
             !automaton.moves(config.state).edges().is_empty() || self.runner.can_be_empty(config.stack)
         });
         let hash = fx_hash(&configs[..]);
-        let known = self.index.find(hash, |&id| self.configs[self.set(id).configs.clone()] == configs).copied();
+        let is_same = |set: &Set| self.configs[set.configs.clone()] == configs && set.begins_key == begins_key;
+        let known = self.index.find(hash, |&id| is_same(self.set(id))).copied();
         let id = known.unwrap_or_else(|| {
-            let id = self.add_set(automaton, &configs, is_counted, can_end);
+            let id = self.add_set(automaton, &configs, unknown, can_end);
+            self.sets[id.index()].begins_key = begins_key;
             *self
                 .index
                 .insert_unique(hash, id, |id| fx_hash(&self.configs[self.sets[id.index()].configs.clone()]))
@@ -274,18 +279,26 @@ impl Dfa {
         id
     }
 
-    fn add_set(&mut self, automaton: &Automaton, configs: &[Config], is_counted: bool, can_end: bool) -> SetId {
-        let (alive, ends) = if is_counted {
-            let counts =
-                [self.runner.viable_start_values(automaton, configs), Runner::ending_start_values(automaton, configs)];
-            counts.map(|counts| Condition::new(self.conditions.insert_full(counts).0)).into()
-        } else {
-            (Condition::ALWAYS, if can_end { Condition::ALWAYS } else { Condition::NEVER })
+    fn add_set(&mut self, automaton: &Automaton, configs: &[Config], unknown: Unknown, can_end: bool) -> SetId {
+        let Self { runner, conditions, planner, .. } = self;
+        let [alive, ends] = match unknown {
+            Unknown::Nothing => [Condition::ALWAYS, if can_end { Condition::ALWAYS } else { Condition::NEVER }],
+            Unknown::Count => {
+                [runner.viable_start_values(automaton, configs), Runner::ending_start_values(automaton, configs)]
+                    .map(|counts| conditions.intern(Test::Counts(counts)))
+            }
+            Unknown::Tally => [runner.guards_for_life(automaton, configs), runner.guards_for_end(automaton, configs)]
+                .map(|guards| conditions.intern(Test::Guards(guards))),
+            Unknown::TokensLeft => {
+                let planner = planner.as_mut().expect("a matcher's own sets come with its planner");
+                let plan = planner.plan(automaton, runner, configs);
+                [conditions.intern(Test::Tokens(planner.length(plan))), Condition::NEVER]
+            }
         };
 
         let (mut live, mut run_ends) = (ByteSet::default(), ByteSet::default());
         run_ends.insert(u8::MAX);
-        Runner::for_each_terminal(automaton, configs, |edge| {
+        self.runner.for_each_terminal(automaton, configs, |edge| {
             if let Some((first, last)) = edge.bytes().map(RangeInclusive::into_inner) {
                 live.insert_range(first..=last);
                 run_ends.insert(first.wrapping_sub(1));
@@ -307,13 +320,22 @@ impl Dfa {
             ends,
             live,
             live_count,
+            begins_key: false,
             loops: None,
             stride: None,
-            is_counted,
+            unknown,
             configs,
             first_run,
             run_of,
         });
         SetId::new(self.sets.len() - 1)
+    }
+}
+
+fn unknown_at(automaton: &Automaton, state: StateId) -> Unknown {
+    match automaton.state(state) {
+        state if state.counter.is_some() => Unknown::Count,
+        state if state.is_in_set() => Unknown::Tally,
+        _ => Unknown::Nothing,
     }
 }

@@ -9,22 +9,25 @@
 //!
 //! Invariant: a result depends only on the state and the pending set, never on what was walked or cached before.
 
+mod conditions;
 mod descent;
 mod dfa;
 mod findings;
 mod pending;
+mod pricer;
 mod shared;
 mod tokens;
 
 use std::sync::Arc;
 
+use conditions::Condition;
 use descent::{Descent, Scratch};
-use dfa::Condition;
-pub(crate) use findings::Walked;
+pub(crate) use findings::{Priced, Walked};
 use fxhash::FxHashMap;
 use gbnf_frontend::RangeSet;
-use pda_core::{Automaton, ByteSet, State, StateId, Symbol};
+use pda_core::{Automaton, ByteSet, Edge, State, StateId, Symbol};
 pub(crate) use pending::{Item, Pending};
+pub(crate) use pricer::Pricer;
 pub(crate) use shared::SharedWalks;
 use shared::Slot;
 pub(crate) use tokens::{MAX_LISTED, Mask, Tokens};
@@ -126,12 +129,12 @@ impl Walker {
     fn walk_root(&mut self, context: &Context, state: StateId) -> Walked {
         let automaton = &context.automaton;
         let (mut calls, mut covered) = (Vec::new(), ByteSet::default());
-        for (callee, back) in separable_calls(automaton, state) {
+        for (callee, call) in separable_calls(automaton, state) {
             covered |= automaton.first_bytes(callee);
-            calls.push((self.remembered_root(context, callee), back));
+            calls.push((self.remembered_root(context, callee), call));
         }
         let mut descent = Descent::new(context, &mut self.scratch, state);
-        calls.iter().for_each(|(callee, back)| descent.take_call(callee, *back));
+        calls.iter().for_each(|(callee, call)| descent.take_call(callee, state, call));
         descent.whole_vocabulary(&covered);
         descent.finish(None)
     }
@@ -156,7 +159,8 @@ fn looping_twin(automaton: &Automaton, state: StateId) -> Option<StateId> {
     const PROBES: [u8; 5] = *b"qzjxk";
     let target = |state, letter| automaton.moves(state).reading(Symbol::byte(letter)).next().map(|edge| edge.target);
     let first = automaton.first_bytes(state);
-    if first.len() < MIN_WIDE_BYTES || automaton.state(state).counter.is_some() || automaton.reads_tokens() {
+    let has_conditions = automaton.state(state).counter.is_some() || automaton.state(state).is_in_set();
+    if first.len() < MIN_WIDE_BYTES || has_conditions || automaton.reads_tokens() {
         return None;
     }
     let twin = PROBES
@@ -166,8 +170,8 @@ fn looping_twin(automaton: &Automaton, state: StateId) -> Option<StateId> {
     (!loops_itself && automaton.first_bytes(twin).distance(&first) <= MAX_TWIN_DIFFERENCE).then_some(twin)
 }
 
-/// The start and the return state of each call of `state` that alone reads its first bytes, and is walked directly.
-fn separable_calls(automaton: &Automaton, state: StateId) -> impl Iterator<Item = (StateId, StateId)> {
+/// The start state and the edge of each call of `state` that alone reads its first bytes, and is walked directly.
+fn separable_calls(automaton: &Automaton, state: StateId) -> impl Iterator<Item = (StateId, &Edge)> {
     let moves = automaton.moves(state);
     let (mut read, mut contested) = (ByteSet::default(), ByteSet::default());
     if moves.calls().next().is_some() {
@@ -181,9 +185,11 @@ fn separable_calls(automaton: &Automaton, state: StateId) -> impl Iterator<Item 
     let calls = moves
         .calls()
         .filter(move |(callee, _)| !is_counted && !contested.intersects(&automaton.routine(*callee).first));
-    let calls = calls.map(|(callee, edge)| (automaton.start(callee), edge.target));
+    let calls = calls.map(|(callee, edge)| (automaton.start(callee), edge));
     // A callee whose entry is itself built from others could lead back here.
     calls.filter(|&(start, _)| {
-        automaton.moves(start).calls().next().is_none() && looping_twin(automaton, start).is_none()
+        automaton.moves(start).calls().next().is_none()
+            && !automaton.state(start).is_in_set()
+            && looping_twin(automaton, start).is_none()
     })
 }

@@ -43,6 +43,14 @@ impl Tokens {
         }
     }
 
+    /// Sets its tokens in `mask`.
+    pub fn add_to(&self, mask: &mut [u32]) {
+        match self {
+            Self::Few(list) => bits::set_all(mask, list),
+            Self::Many(own) => bits::unite(mask, &own.words),
+        }
+    }
+
     /// The memory that it takes, if it shares none.
     pub fn bytes(&self) -> usize {
         match self {
@@ -61,10 +69,6 @@ pub(super) struct Board {
 }
 
 impl Board {
-    pub fn is_in_use(&self) -> bool {
-        self.is_in_use
-    }
-
     /// The mask so far, which is empty after each [`take`](Self::take).
     pub fn mask(&mut self, mask_words: usize) -> &mut [u32] {
         if !std::mem::replace(&mut self.is_in_use, true) {
@@ -76,12 +80,11 @@ impl Board {
 
     pub fn add(&mut self, tokens: &Tokens, mask_words: usize) {
         match tokens {
-            Tokens::Few(list) => bits::set_all(self.mask(mask_words), list),
-            Tokens::Many(mask) if self.is_in_use => bits::unite(&mut self.words, &mask.words),
-            Tokens::Many(mask) => {
+            Tokens::Many(mask) if !self.is_in_use => {
                 mask.words[..].clone_into(&mut self.words);
                 self.is_in_use = true;
             }
+            _ => tokens.add_to(self.mask(mask_words)),
         }
     }
 

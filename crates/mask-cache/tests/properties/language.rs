@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use gbnf_frontend::{Count, Expr, ExprId, Grammar, Graph, GraphNode};
+use gbnf_frontend::{Count, Expr, ExprId, Grammar, Graph, GraphNode, Set};
 use pda_core::reference::Machine;
 use rand::prelude::*;
 
@@ -37,6 +37,33 @@ fn paths(graph: &Graph, known: &[Texts]) -> Texts {
     members
 }
 
+/// Tries every list of members, with every text of each of their parts.
+fn lists(grammar: &Grammar, set: &Set, known: &[Texts]) -> Texts {
+    let (mut texts, mut todo) = (Texts::new(), vec![(Vec::<usize>::new(), Texts::new(), String::new())]);
+    while let Some((members, keys, text)) = todo.pop() {
+        let has_required =
+            set.members.iter().enumerate().all(|(index, member)| !member.is_required || members.contains(&index));
+        if has_required && set.count.contains(members.len() as u64) && (!set.is_ordered || members.is_sorted()) {
+            texts.insert(text.clone());
+        }
+        for (index, member) in
+            set.members.iter().enumerate().filter(|(index, it)| it.repeats || !members.contains(index))
+        {
+            let mut ways = BTreeSet::from([(keys.clone(), text.clone())]);
+            for part in members.first().map(|_| &set.separator).into_iter().chain(grammar.parts_in_turn(&member.expr)) {
+                let pairs = ways.iter().flat_map(|way| known[part.index()].iter().map(move |more| (way.clone(), more)));
+                let longer = pairs.filter_map(|((mut keys, text), more)| {
+                    let is_new = !matches!(grammar.expr(*part), Expr::Key(_)) || keys.insert(more.clone());
+                    (is_new && text.len() + more.len() <= MAX_LENGTH).then(|| (keys, text + more))
+                });
+                ways = longer.collect();
+            }
+            todo.extend(ways.into_iter().map(|(keys, text)| ([&members[..], &[index]].concat(), keys, text)));
+        }
+    }
+    texts
+}
+
 /// The least solution of the grammar's equations, cut off at `MAX_LENGTH`.
 fn short_members(grammar: &Grammar) -> Texts {
     let mut known = vec![Texts::new(); grammar.exprs().len()];
@@ -57,7 +84,9 @@ fn short_members(grammar: &Grammar) -> Texts {
                     &Graph { nodes: vec![GraphNode { accepting: true, edges: vec![(*item, 0)] }], count: *count },
                     &known,
                 ),
-                Expr::Graph(graph) => paths(graph, &known),
+                Expr::Graph(graph) | Expr::Key(graph) => paths(graph, &known),
+                Expr::Set(set) => lists(grammar, set, &known),
+                Expr::Limited(_) => unreachable!("a limit on tokens is not about texts"),
             };
         }
         if known == before {
@@ -80,11 +109,22 @@ fn accepted(grammar: &Grammar) -> Texts {
     members
 }
 
+fn random_grammar(seed: u64, with_memory: bool) -> Grammar {
+    Grammars { rng: &mut SmallRng::seed_from_u64(seed), alphabet: ASCII, with_tokens: false, with_memory }.grammar()
+}
+
+#[test]
+fn the_reference_machine_has_the_defined_sets() {
+    for seed in 0..400 {
+        let grammar = random_grammar(seed, true);
+        assert_eq!(accepted(&grammar), short_members(&grammar), "seed {seed}");
+    }
+}
+
 #[test]
 fn the_reference_machine_and_the_exports_have_the_defined_language() {
     for seed in 0..250 {
-        let grammar =
-            Grammars { rng: &mut SmallRng::seed_from_u64(seed), alphabet: ASCII, with_tokens: false }.grammar();
+        let grammar = random_grammar(seed, false);
         let (members, text) = (short_members(&grammar), gbnf_frontend::to_gbnf(&grammar).unwrap());
         assert_eq!(accepted(&grammar), members, "seed {seed}:\n{text}");
         assert_eq!(accepted(&gbnf_frontend::parse(&text, "root").unwrap()), members, "seed {seed}, printed:\n{text}");

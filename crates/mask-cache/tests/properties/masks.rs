@@ -12,11 +12,11 @@ use rand::prelude::*;
 
 use crate::random::{self, ASCII, Grammars, MIXED};
 
-fn compile(grammar: &Arc<Grammar>, vocabulary: &Vocabulary, options: CompileOptions) -> CompiledGrammar {
+pub fn compile(grammar: &Arc<Grammar>, vocabulary: &Vocabulary, options: CompileOptions) -> CompiledGrammar {
     CompiledGrammar::new(grammar, vocabulary, &options, &mut |_| ControlFlow::Continue(())).unwrap()
 }
 
-fn reload(compiled: &CompiledGrammar) -> CompiledGrammar {
+pub fn reload(compiled: &CompiledGrammar) -> CompiledGrammar {
     let bytes = compiled.to_bytes(b"").unwrap();
     let loaded = Blob::open(&bytes).unwrap().load(compiled.vocabulary()).unwrap().unwrap();
     assert_eq!(loaded.to_bytes(b"").unwrap(), bytes);
@@ -24,7 +24,7 @@ fn reload(compiled: &CompiledGrammar) -> CompiledGrammar {
 }
 
 /// The allowed tokens. They are none exactly when the matcher reports an empty mask.
-fn allowed(vocabulary: &Vocabulary, fill: impl FnOnce(&mut [u32]) -> Result<(), MatchError>) -> Vec<TokenId> {
+pub fn allowed(vocabulary: &Vocabulary, fill: impl FnOnce(&mut [u32]) -> Result<(), MatchError>) -> Vec<TokenId> {
     let mut mask = vec![u32::MAX; vocabulary.mask_words() + 1];
     let filled = fill(&mut mask);
     let tokens: Vec<_> =
@@ -110,33 +110,51 @@ fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: u
     assert!(lazy.to_bytes(b"") == precomputed.to_bytes(b""), "{label}: the blobs differ");
 }
 
-fn check_random(seeds: std::ops::Range<u64>, alphabet: &[char], with_tokens: bool, vocabulary_size: usize) {
+fn check_random(
+    seeds: std::ops::Range<u64>,
+    alphabet: &[char],
+    [with_tokens, with_memory]: [bool; 2],
+    vocabulary_size: usize,
+) {
     for seed in seeds {
         let rng = &mut SmallRng::seed_from_u64(seed);
-        let (grammar, vocabulary) =
-            (Grammars { rng, alphabet, with_tokens }.grammar(), random::vocabulary(rng, alphabet, vocabulary_size));
+        let (grammar, vocabulary) = (
+            Grammars { rng, alphabet, with_tokens, with_memory }.grammar(),
+            random::vocabulary(rng, alphabet, vocabulary_size),
+        );
         check(grammar, &vocabulary, rng, 16, &format!("seed {seed}"));
     }
 }
 
 #[test]
 fn random_grammars() {
-    check_random(0..500, ASCII, false, 60);
+    check_random(0..500, ASCII, [false, false], 60);
 }
 
 #[test]
 fn random_grammars_with_split_characters() {
-    check_random(100_000..100_400, MIXED, false, 100);
+    check_random(100_000..100_400, MIXED, [false, false], 100);
 }
 
 #[test]
 fn random_grammars_with_token_terminals() {
-    check_random(200_000..200_400, MIXED, true, 60);
+    check_random(200_000..200_400, MIXED, [true, false], 60);
 }
 
 #[test]
 fn random_grammars_with_dense_masks() {
-    check_random(300_000..300_100, MIXED, true, 900);
+    check_random(300_000..300_100, MIXED, [true, false], 900);
+}
+
+#[test]
+fn random_grammars_with_sets_and_keys() {
+    check_random(500_000..500_500, ASCII, [false, true], 60);
+    check_random(600_000..600_100, MIXED, [false, true], 400);
+}
+
+#[test]
+fn random_grammars_with_sets_and_limited_texts() {
+    check_random(700_000..700_400, MIXED, [true, true], 100);
 }
 
 /// Grammars share walks through their vocabulary, so here many use the same one.
@@ -146,7 +164,7 @@ fn random_grammars_on_one_vocabulary() {
     for seed in 400_000..400_300 {
         let rng = &mut SmallRng::seed_from_u64(seed);
         check(
-            Grammars { rng, alphabet: MIXED, with_tokens: false }.grammar(),
+            Grammars { rng, alphabet: MIXED, with_tokens: false, with_memory: false }.grammar(),
             &vocabulary,
             rng,
             16,

@@ -1,6 +1,8 @@
 //! Small random grammars and vocabularies over a few characters of one to four bytes.
 
-use gbnf_frontend::{Builder, CharSet, Count, ExprId, Grammar, Graph, GraphNode, Place, TokenRef, TokenTerminal};
+use gbnf_frontend::{
+    Builder, CharSet, Count, ExprId, Grammar, Graph, GraphNode, Member, Place, Set, TokenRef, TokenTerminal,
+};
 use mask_cache::Vocabulary;
 use rand::prelude::*;
 
@@ -12,6 +14,8 @@ pub struct Grammars<'a> {
     pub rng: &'a mut SmallRng,
     pub alphabet: &'a [char],
     pub with_tokens: bool,
+    /// Whether there are sets, keys and limited texts.
+    pub with_memory: bool,
 }
 
 impl Grammars<'_> {
@@ -31,6 +35,13 @@ impl Grammars<'_> {
     }
 
     fn expr(&mut self, builder: &mut Builder, rules: &[ExprId], depth: u32) -> ExprId {
+        if self.with_memory && depth > 0 && self.rng.random_bool(0.25) {
+            return if self.with_tokens && self.rng.random_bool(0.4) {
+                self.limited(builder)
+            } else {
+                self.set(builder, rules, depth)
+            };
+        }
         let kind = self.rng.random_range(0..if depth == 0 { 5 } else { 13 });
         let mut parts = |count| (0..count).map(|_| self.expr(builder, rules, depth - 1)).collect::<Vec<_>>();
         match kind {
@@ -105,6 +116,62 @@ impl Grammars<'_> {
             }
         }
         builder.graph(Graph { nodes, count })
+    }
+
+    fn set(&mut self, builder: &mut Builder, rules: &[ExprId], depth: u32) -> ExprId {
+        let (mut members, mut has_key) = (Vec::new(), false);
+        for _ in 0..self.rng.random_range(1..5) {
+            let is_key = !has_key && self.rng.random_bool(0.3);
+            has_key |= is_key;
+            let head = if is_key { self.key(builder) } else { self.terminal(builder) };
+            let rest = if self.rng.random() { self.expr(builder, rules, (depth - 1).min(1)) } else { ExprId::EMPTY };
+            let expr = builder.sequence(if self.rng.random_bool(0.8) { [head, rest] } else { [rest, head] });
+            members.push(Member {
+                expr,
+                is_required: self.rng.random_bool(0.3),
+                repeats: is_key || self.rng.random_bool(0.2),
+            });
+        }
+        let separator = self.terminal(builder);
+        let separator = *[separator, separator, builder.optional(separator), ExprId::EMPTY].choose(self.rng).unwrap();
+        let count = if self.rng.random() { Count::ANY } else { self.count() };
+        builder.set(Set { members, separator, count, is_ordered: self.rng.random_bool(0.25) })
+    }
+
+    fn key(&mut self, builder: &mut Builder) -> ExprId {
+        let mut nodes = self.deterministic_nodes(builder);
+        nodes[0].accepting = false;
+        for edge in nodes.iter_mut().flat_map(|node| &mut node.edges) {
+            let gbnf_frontend::Expr::Class(set) = builder.expr(edge.0) else { continue };
+            if self.rng.random_bool(0.2) {
+                let first = *set.ranges().next().unwrap().start();
+                edge.0 = builder.literal(&format!("{first}{}", text(self.rng, self.alphabet, 1)));
+            }
+        }
+        let count = if self.rng.random() { Count::ANY } else { self.count() };
+        builder.key(Graph { nodes, count })
+    }
+
+    fn limited(&mut self, builder: &mut Builder) -> ExprId {
+        let mut nodes = self.deterministic_nodes(builder);
+        nodes.iter_mut().for_each(|node| node.accepting = true);
+        builder.limited(nodes, self.rng.random_range(0..6))
+    }
+
+    fn deterministic_nodes(&mut self, builder: &mut Builder) -> Vec<GraphNode> {
+        let size = self.rng.random_range(1..5);
+        let mut nodes = vec![GraphNode::default(); size];
+        for node in &mut nodes {
+            node.accepting = self.rng.random_bool(0.6);
+            let mut unused = CharSet::any();
+            for _ in 0..self.rng.random_range(0..4) {
+                let chosen: CharSet = text(self.rng, self.alphabet, 2).chars().map(|char| char..=char).collect();
+                let set = unused.intersection(&if self.rng.random_bool(0.15) { chosen.complement() } else { chosen });
+                unused = unused.difference(&set);
+                node.edges.push((builder.class(set), self.rng.random_range(0..size as u32)));
+            }
+        }
+        nodes
     }
 }
 

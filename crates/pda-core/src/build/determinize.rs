@@ -14,7 +14,7 @@ use super::facts::Facts;
 use super::nfa::{Leaf, Nfa, NodeId, USUAL_NODES};
 use super::outline::Outline;
 use super::plan::{Plan, Tuning};
-use crate::{BuildError, ByteSet, Edge, Moves, Routine, RoutineId, State, StateId, Symbol, fx_hash};
+use crate::{BuildError, ByteSet, Edge, Moves, Role, Routine, RoutineId, State, StateId, Symbol, fx_hash};
 
 #[derive(Debug)]
 pub(crate) struct Determinizer {
@@ -30,6 +30,8 @@ pub(crate) struct Determinizer {
     spare_states: usize,
     moves: Vec<NodeMove>,
     edges: Vec<Edge>,
+    /// Whether the moves at hand are in a set, from a place where the member is not settled.
+    is_choosing: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,12 +48,9 @@ impl Determinizer {
         let facts = Facts::new(&grammar, &outline)?;
         let plan = Plan::new(&grammar, &outline, &facts, tuning);
         let follow = facts.follow(&grammar, &outline);
-        let routines = plan.routines.iter().map(|expr| Routine {
-            name: grammar.rule(outline.owner[expr.index()]).name.as_str().into(),
-            first: facts.first[expr.index()],
-            follow: rounded_up(follow[expr.index()], facts.first[expr.index()]),
-            start: OnceLock::new(),
-            prediction: OnceLock::new(),
+        let routines = plan.routines.iter().map(|expr| {
+            let (name, first) = (&grammar.rule(outline.owner[expr.index()]).name, facts.first[expr.index()]);
+            Routine::new(name, first, rounded_up(follow[expr.index()], first), facts.rosters.get(expr).cloned())
         });
         let routines: Vec<_> = routines.collect();
         let determinizer = Self {
@@ -64,12 +63,14 @@ impl Determinizer {
             spare_states: tuning.spare_states,
             moves: Vec::new(),
             edges: Vec::new(),
+            is_choosing: false,
         };
         Ok((determinizer, routines))
     }
 
     pub fn start(&mut self, routine: RoutineId, states: &boxcar::Vec<State>) -> StateId {
         let start = self.nfa.start(routine);
+        self.is_choosing = self.nfa.is_set(routine);
         self.state_of(start, states)
     }
 
@@ -82,7 +83,10 @@ impl Determinizer {
         }
         moves.sort_unstable();
         let mut edges = std::mem::take(&mut self.edges);
+        let source = &states[state.index()];
         for moves in moves.chunk_by(|a, b| a.begins_item == b.begins_item) {
+            self.is_choosing = matches!(source.role.as_deref(), Some(Role::Choosing(_)))
+                || (source.is_in_set() && moves[0].begins_item);
             self.sweep(moves, states, &mut edges);
         }
         moves.clear();
@@ -122,7 +126,9 @@ impl Determinizer {
     }
 
     fn state_of(&mut self, node: NodeId, states: &boxcar::Vec<State>) -> StateId {
-        if self.state_of_node.len() <= node.index() {
+        if self.is_choosing {
+            return self.intern(&[node], true, states).expect("a lone node always gets a state");
+        } else if self.state_of_node.len() <= node.index() {
             self.state_of_node.resize(2 * node.index() + 1, None);
         }
         let known = self.state_of_node[node.index()].or_else(|| self.intern(&[node], true, states));
@@ -142,16 +148,33 @@ impl Determinizer {
         let start = self.leaves.len();
         self.nfa.close(kernel, &mut self.leaves);
         let Self { nfa, leaves, spans, index, sizes, .. } = self;
+        let routine = nfa.routine(kernel[0]);
+        let accepting = leaves.get(start).is_some_and(|&(leaf, _)| nfa.is_end(leaf));
+        let role = match nfa.is_set(routine).then(|| nfa.member(kernel)).flatten() {
+            Some(member) if self.is_choosing => Some(Role::Taking(member)),
+            Some(_) => Some(Role::Within),
+            None => nfa.unsettled_role(routine, &leaves[start..]),
+        };
+        // A member must be settled by the time that it ends.
+        let must_split = accepting && matches!(role, Some(Role::Choosing(_)));
         let hash = fx_hash(&leaves[start..]);
-        let known = index.find(hash, |state| leaves[spans[state.index()].clone()] == leaves[start..]).copied();
-        if known.is_some() || !may_add {
+        let is_same = |state: &StateId| {
+            leaves[spans[state.index()].clone()] == leaves[start..]
+                && states[state.index()].role.as_deref() == role.as_ref()
+        };
+        let known = index.find(hash, is_same).copied();
+        if known.is_some() || !may_add || must_split {
             leaves.truncate(start);
             return known;
         }
-        let routine = nfa.routine(kernel[0]);
-        let accepting = leaves.get(start).is_some_and(|&(leaf, _)| nfa.is_end(leaf));
         let counter = nfa.counter(kernel).map(Box::new);
-        let state = StateId::new(states.push(State { routine, accepting, counter, moves: OnceLock::new() }));
+        let state = StateId::new(states.push(State {
+            routine,
+            accepting,
+            counter,
+            role: role.map(Box::new),
+            moves: OnceLock::new(),
+        }));
         spans.push(start..leaves.len());
         sizes[routine.index()] += 1;
         index.insert_unique(hash, state, |state| fx_hash(&leaves[spans[state.index()].clone()]));

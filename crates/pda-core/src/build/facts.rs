@@ -5,7 +5,9 @@ use gbnf_frontend::{Count, Expr, ExprId, Grammar, Graph, TokenRef};
 
 use super::lengths::viable_counts;
 use super::outline::Outline;
+use super::rosters::roster;
 use super::utf8::lead_bytes;
+use crate::tally::Roster;
 use crate::{BuildError, ByteSet, CountSet, Worklist};
 
 /// Each vector is indexed by expression. Alternatives that cannot finish count for nothing.
@@ -16,6 +18,8 @@ pub(super) struct Facts {
     pub first: Vec<ByteSet>,
     /// For each graph, the counts with which each of its nodes can finish.
     pub viable: FxHashMap<ExprId, Vec<CountSet>>,
+    /// The rules of each set.
+    pub rosters: FxHashMap<ExprId, Roster>,
 }
 
 impl Facts {
@@ -26,6 +30,7 @@ impl Facts {
             nullable: vec![false; size],
             first: vec![ByteSet::default(); size],
             viable: FxHashMap::default(),
+            rosters: FxHashMap::default(),
         };
         let mut outcome = Ok(false);
         outline.settle_upward(|id| {
@@ -57,7 +62,11 @@ impl Facts {
             Expr::Sequence(parts) => parts.iter().all(finishes),
             Expr::Choice(parts) => parts.iter().any(finishes),
             Expr::Repeat(item, count) => count.min == 0 || finishes(item),
-            Expr::Graph(graph) => {
+            Expr::Set(set) => {
+                let roster = roster(grammar, set, |part| finishes(&part));
+                self.rosters.entry(id).insert_entry(roster).get().is_possible()
+            }
+            Expr::Graph(graph) | Expr::Key(graph) | Expr::Limited(graph) => {
                 let viable = viable_counts(graph, |label| finishes(&label))?;
                 let from_start = viable[0].contains(0);
                 self.viable.insert(id, viable);
@@ -101,7 +110,12 @@ impl Facts {
             Expr::Sequence(parts) => parts.iter().all(|&part| begin_with(part)),
             Expr::Choice(parts) => parts.iter().fold(false, |nullable, &part| begin_with(part) | nullable),
             Expr::Repeat(item, count) => begin_with(*item) || count.min == 0,
-            Expr::Graph(graph) => {
+            Expr::Set(set) => {
+                let (roster, start) = (&self.rosters[&id], self.rosters[&id].start());
+                start.open.iter().for_each(|member| _ = begin_with(set.members[member as usize].expr));
+                roster.min == 0 && start.missing.len() == 0
+            }
+            Expr::Graph(graph) | Expr::Key(graph) | Expr::Limited(graph) => {
                 let mut nodes = Worklist::default();
                 nodes.add(0);
                 while let Some(node) = nodes.take() {
@@ -151,7 +165,15 @@ impl Facts {
                     after |= self.first[item.index()];
                     followed_by(*item, after);
                 }
-                Expr::Graph(graph) => {
+                Expr::Set(set) => {
+                    let mut members = ByteSet::default();
+                    set.members.iter().for_each(|member| members |= self.first[member.expr.index()]);
+                    followed_by(set.separator, members);
+                    after |= self.first[set.separator.index()];
+                    after |= if self.nullable[set.separator.index()] { members } else { ByteSet::default() };
+                    set.members.iter().for_each(|member| followed_by(member.expr, after));
+                }
+                Expr::Graph(graph) | Expr::Key(graph) | Expr::Limited(graph) => {
                     let ahead = self.bytes_ahead(graph, after);
                     graph
                         .nodes

@@ -9,6 +9,7 @@ mod lengths;
 mod nfa;
 mod outline;
 mod plan;
+mod rosters;
 mod sampler;
 mod utf8;
 

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use fxhash::FxHashMap;
-use gbnf_frontend::{Count, Expr, ExprId, Grammar, Graph, TokenRef, id_type};
+use gbnf_frontend::{Count, Expr, ExprId, Grammar, Graph, Member, TokenRef, id_type};
 use smallvec::SmallVec;
 
 use super::facts::Facts;
@@ -15,11 +15,13 @@ use super::lengths::clamped;
 use super::plan::Plan;
 use super::utf8::{Utf8Id, Utf8Nodes};
 use crate::counter::NEVER;
-use crate::{CountSet, Counter, RoutineId, Symbol};
+use crate::{CountSet, Counter, Role, RoutineId, Symbol};
 
 /// Jumps copy the callee. Past this many nodes for each expression, tail calls of other routines stay calls.
 const NODES_PER_EXPR: usize = 200;
 const MAX_LOOK_INSIDE: usize = 4;
+/// Stands for the member where a set is between two.
+const BETWEEN: u32 = u32::MAX;
 /// Room for a small grammar, whose compile would otherwise spend a good part of its time growing tables.
 pub(super) const USUAL_NODES: usize = 896;
 
@@ -47,7 +49,7 @@ struct Node {
     task: Task,
     next: NodeId,
     routine: RoutineId,
-    /// In a counted routine, the node of its graph that the current item leads to.
+    /// In a counted routine, the node of its graph that the current item leads to. In a set, the current member.
     junction: u32,
     /// The last search that reached this node without, and with, beginning an item.
     seen_in: [u32; 2],
@@ -64,6 +66,8 @@ enum Task {
     Call(RoutineId),
     /// Between two items of a counted routine, at a node of its graph.
     Junction(u32),
+    /// After a member of a set, or before one if this is [`BETWEEN`].
+    Seat(u32),
     /// After a match of a left-recursive rule, which its left-recursive alternatives can extend.
     Extend(ExprId),
 }
@@ -97,7 +101,11 @@ impl Nfa {
 
     pub fn start(&mut self, routine: RoutineId) -> NodeId {
         let expr = self.plan.routines[routine.index()];
-        let task = if self.plan.traits[expr.index()].is_counted { Task::Junction(0) } else { Task::From(expr, 0) };
+        let task = match self.grammar.expr(expr) {
+            Expr::Set(_) => Task::Seat(BETWEEN),
+            _ if self.plan.traits[expr.index()].is_counted => Task::Junction(0),
+            _ => Task::From(expr, 0),
+        };
         self.node(task, NodeId::new(routine.index()))
     }
 
@@ -113,8 +121,17 @@ impl Nfa {
     pub fn counter(&self, kernel: &[NodeId]) -> Option<Counter> {
         let expr = self.plan.routines[self.routine(kernel[0]).index()];
         match self.grammar.expr(expr) {
+            Expr::Limited(graph) => {
+                let missing = |node: &NodeId| match self.nodes[node.index()].task {
+                    Task::Bytes(rest) => self.utf8.missing_bytes(rest),
+                    _ => 0,
+                };
+                let bounds = clamped(graph.count);
+                let viable = 0..bounds.max?.saturating_sub(kernel.iter().map(missing).min()?);
+                Some(Counter { counts_tokens: true, ..Counter::new(viable.into(), bounds) })
+            }
             _ if !self.plan.traits[expr.index()].is_counted => None,
-            Expr::Graph(graph) => {
+            Expr::Graph(graph) | Expr::Key(graph) => {
                 let viable =
                     |node: &NodeId| self.facts.viable[&expr][self.nodes[node.index()].junction as usize].ranges();
                 Some(Counter::new(kernel.iter().flat_map(viable).cloned().collect(), clamped(graph.count)))
@@ -129,10 +146,34 @@ impl Nfa {
         }
     }
 
+    /// Whether `routine` is a set.
+    pub fn is_set(&self, routine: RoutineId) -> bool {
+        matches!(self.grammar.expr(self.plan.routines[routine.index()]), Expr::Set(_))
+    }
+
+    /// The member of a set that all of `kernel` is in, if there is one.
+    pub fn member(&self, kernel: &[NodeId]) -> Option<u32> {
+        let member = self.nodes[kernel[0].index()].junction;
+        (member != BETWEEN && kernel.iter().all(|node| self.nodes[node.index()].junction == member)).then_some(member)
+    }
+
+    /// The role of a state that has these `leaves`, and has not settled on a member if its routine is a set.
+    pub fn unsettled_role(&self, routine: RoutineId, leaves: &[Leaf]) -> Option<Role> {
+        let members = leaves.iter().map(|(leaf, _)| self.nodes[leaf.index()].junction);
+        match self.grammar.expr(self.plan.routines[routine.index()]) {
+            Expr::Key(_) => Some(Role::Key),
+            Expr::Set(set) if members.clone().any(|member| member == BETWEEN) => {
+                Some(Role::Choosing((0..set.members.len() as u32).collect()))
+            }
+            Expr::Set(_) => Some(Role::Choosing(members.collect())),
+            _ => None,
+        }
+    }
+
     fn node(&mut self, task: Task, next: NodeId) -> NodeId {
         *self.index.entry((task, next)).or_insert_with(|| {
             let Node { routine, junction, .. } = self.nodes[next.index()];
-            let junction = if let Task::Junction(own) = task { own } else { junction };
+            let junction = if let Task::Junction(own) | Task::Seat(own) = task { own } else { junction };
             self.nodes.push(Node { task, next, routine, junction, seen_in: [0; 2] });
             self.sizes[routine.index()] += 1;
             NodeId::new(self.nodes.len() - 1)
@@ -160,11 +201,25 @@ impl Nfa {
             Task::End | Task::Bytes(_) | Task::Call(_) => return false,
             Task::From(expr, at) => return self.unfold_expr(grammar, expr, at, next, begins_item),
             // The item that was begun turned out to be empty.
-            Task::Junction(_) if begins_item => {}
+            Task::Junction(at) | Task::Seat(at) if begins_item && at != BETWEEN => {}
+            Task::Seat(member) => {
+                let expr = self.plan.routines[routine.index()];
+                let Expr::Set(set) = grammar.expr(expr) else { unreachable!("only sets have seats") };
+                if member == BETWEEN {
+                    for (member, &Member { expr, .. }) in (0..).zip(&set.members) {
+                        let after = self.node(Task::Seat(member), next);
+                        self.enter(expr, after, begins_item);
+                    }
+                } else {
+                    self.todo.push((next, false));
+                    let between = self.node(Task::Seat(BETWEEN), next);
+                    self.enter(set.separator, between, true);
+                }
+            }
             Task::Junction(at) => {
                 let expr = self.plan.routines[routine.index()];
                 let (accepting, edges) = match grammar.expr(expr) {
-                    Expr::Graph(graph) => {
+                    Expr::Graph(graph) | Expr::Key(graph) => {
                         (graph.nodes[at as usize].accepting, self.facts.live_edges(expr, graph, at).collect())
                     }
                     Expr::Repeat(item, _) => (true, vec![(*item, 0)]),
@@ -228,7 +283,8 @@ impl Nfa {
                 };
                 self.enter(*item, after, begins_item);
             }
-            Expr::Graph(graph) => {
+            Expr::Set(_) => unreachable!("a set is always called"),
+            Expr::Graph(graph) | Expr::Key(graph) | Expr::Limited(graph) => {
                 self.todo.extend(graph.nodes[at as usize].accepting.then_some((next, begins_item)));
                 for (label, target) in self.facts.live_edges(expr, graph, at).collect::<SmallVec<[_; 8]>>() {
                     let after = self.graph_node(grammar, expr, graph, target, next);
@@ -285,7 +341,7 @@ impl Nfa {
         let (traits, after) = (self.plan.traits[expr.index()], self.nodes[next.index()]);
         let has_room = self.nodes.len() < NODES_PER_EXPR * self.plan.traits.len();
         match after.task {
-            Task::End => !traits.is_counted && (callee == after.routine || has_room),
+            Task::End => !traits.needs_frame && (callee == after.routine || has_room),
             // In `a ::= a "&" a`, whatever would extend the last `a` can extend the outer one instead.
             task => task == Task::Extend(expr),
         }
@@ -319,7 +375,7 @@ impl Nfa {
                 }
                 _ => unreachable!("no other expression is a leaf"),
             },
-            Task::End | Task::Junction(_) | Task::Extend(_) => {}
+            Task::End | Task::Junction(_) | Task::Seat(_) | Task::Extend(_) => {}
         }
     }
 }

@@ -47,6 +47,8 @@ pub(super) struct Plan {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Traits {
     pub is_counted: bool,
+    /// It is always called, since it needs a frame of its own for a count, a tally or a text.
+    pub needs_frame: bool,
     /// Inlined, it holds a loop or a graph that allows much of the vocabulary.
     has_wide_loop: bool,
     weight: u64,
@@ -68,6 +70,7 @@ impl Plan {
             Self { routines: vec![root], routine_of: vec![None; size], traits: vec![Traits::default(); size] };
         plan.routine_of[root.index()] = Some(RoutineId::new(0));
         let sequels = sequels(grammar, outline);
+        let has_flat_routines = grammar.exprs().any(|(_, expr)| matches!(expr, Expr::Key(_) | Expr::Limited(_)));
         for &id in outline.order.iter().filter(|id| facts.finishes[id.index()]) {
             let traits = plan.traits_of(grammar, outline, facts, id, tuning);
             let is_shared = sequels[id.index()] == Sequel::Several;
@@ -76,10 +79,13 @@ impl Plan {
                 Expr::Repeat(..) | Expr::Graph(_) => {
                     is_shared && (traits.has_wide_loop || traits.weight > tuning.inline_weight)
                 }
+                // A key finds the earlier texts in the frame of its caller, which must be the set.
+                _ if grammar.key_of(id).is_some() => false,
+                Expr::Literal(_) | Expr::Class(_) if has_flat_routines => false,
                 _ => is_shared && traits.weight > UNNAMED_ALLOWANCE * tuning.inline_weight,
             };
             plan.traits[id.index()] = traits;
-            if id != root && (is_worth_a_call || traits.is_counted || outline.is_head[id.index()]) {
+            if id != root && (is_worth_a_call || traits.needs_frame || outline.is_head[id.index()]) {
                 plan.routine_of[id.index()] = Some(RoutineId::new(plan.routines.len()));
                 plan.routines.push(id);
             }
@@ -93,7 +99,7 @@ impl Plan {
             let (inner, is_head) = (self.traits[part.index()], outline.is_head[part.index()]);
             let is_called = is_head || self.routine_of[part.index()].is_some();
             traits.has_wide_loop |= inner.has_wide_loop && !is_called;
-            traits.weight = traits.weight.saturating_add(if inner.is_counted {
+            traits.weight = traits.weight.saturating_add(if inner.needs_frame {
                 COUNTED_CALL_WEIGHT
             } else if is_called {
                 CALL_WEIGHT
@@ -118,8 +124,11 @@ impl Plan {
                 traits.has_wide_loop |=
                     graph.nodes.iter().flat_map(|node| &node.edges).any(|edge| loops_widely(edge.0));
             }
+            Expr::Key(graph) => (traits.needs_frame, traits.is_counted) = (true, graph.count != Count::ANY),
+            Expr::Set(_) | Expr::Limited(_) => traits.needs_frame = true,
             Expr::Rule(_) | Expr::Sequence(_) | Expr::Choice(_) => {}
         }
+        traits.needs_frame |= traits.is_counted;
         traits
     }
 }
@@ -148,6 +157,10 @@ fn sequels(grammar: &Grammar, outline: &Outline) -> Vec<Sequel> {
                 .iter()
                 .flat_map(|node| &node.edges)
                 .for_each(|edge| followed_by(edge.0, inside(edge.1 as usize))),
+            Expr::Set(set) => {
+                set.members.iter().enumerate().for_each(|(place, member)| followed_by(member.expr, inside(place)));
+                followed_by(set.separator, inside(set.members.len()));
+            }
             _ => grammar.for_each_part(id, |part| followed_by(part, own)),
         }
     }

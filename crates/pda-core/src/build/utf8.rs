@@ -27,6 +27,11 @@ impl Utf8Nodes {
         &self.nodes[node.index()]
     }
 
+    /// How many bytes are still to come from a node inside a character.
+    pub fn missing_bytes(&self, node: Utf8Id) -> u64 {
+        std::iter::successors(Some(node), |&node| self.edges(node)[0].2).count() as u64
+    }
+
     /// The node that reads one character of the class `id`, whose members are `set`.
     pub fn class(&mut self, id: ExprId, set: &CharSet) -> Utf8Id {
         if let Some(&known) = self.classes.get(&id) {

@@ -31,7 +31,7 @@ impl Machine {
             let literal: String = ahead.iter().map_while(only_char).collect();
             match &ahead[0] {
                 _ if !literal.is_empty() => expected.literals.push(literal),
-                Element::Chars(set) => expected.chars = expected.chars.union(set),
+                Element::Chars(set, _) => expected.chars = expected.chars.union(set),
                 Element::Tokens(ids) => expected.tokens = expected.tokens.union(ids),
                 _ => unreachable!("every kept stack has a terminal on top"),
             }
@@ -59,7 +59,7 @@ impl Machine {
 }
 
 fn only_char(element: &Element) -> Option<char> {
-    let Element::Chars(set) = element else { return None };
+    let Element::Chars(set, _) = element else { return None };
     let mut members = set.ranges().flatten();
     members.next().filter(|_| members.next().is_none())
 }

@@ -7,15 +7,19 @@
 
 mod expected;
 mod program;
+mod sets;
 mod utf8;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use fxhash::{FxHashMap, FxHashSet};
 use gbnf_frontend::{ExprId, Grammar};
 
 pub use expected::Expected;
-use program::{Element, Program};
+use indexmap::{IndexMap, IndexSet};
+use program::{Element, List, Program, Within};
+use sets::Notes;
 use utf8::Next;
 
 /// A recogniser for one grammar, part-way through a text.
@@ -23,6 +27,10 @@ use utf8::Next;
 pub struct Machine {
     program: Arc<Program>,
     tails: Vec<Tail>,
+    /// The first is empty.
+    notes: IndexSet<Notes>,
+    /// For the position of a key and the notes there, where that key starts without the texts that are taken.
+    key_starts: FxHashMap<(usize, usize), usize>,
     /// More than one only when a token that ends inside a character also matched a token terminal.
     readings: Vec<Reading>,
 }
@@ -34,6 +42,8 @@ struct Reading {
     stacks: Vec<Stack>,
     accepting: bool,
     partial: Vec<u8>,
+    /// The tails from this one on have read nothing.
+    first_new_tail: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,10 +51,16 @@ struct Stack {
     position: usize,
     /// The items so far, where the position is inside a repeat.
     count: u64,
+    /// Its entry in `Machine::notes`.
+    notes: usize,
     tail: usize,
 }
 
 impl Stack {
+    fn new(position: usize, tail: usize) -> Self {
+        Self { position, count: 0, notes: 0, tail }
+    }
+
     fn moved_on(self) -> Self {
         Self { position: self.position + 1, ..self }
     }
@@ -65,8 +81,9 @@ impl Machine {
     pub fn new(grammar: &Grammar) -> Self {
         let program = Arc::new(Program::new(grammar));
         let bottom = Tail { expr: ExprId::EMPTY, returns: Vec::new() };
-        let mut machine = Self { program, tails: vec![bottom], readings: Vec::new() };
-        let start = machine.expand(vec![Stack { position: Program::START, count: 0, tail: BOTTOM }]);
+        let (notes, key_starts) = ([Notes::default()].into(), FxHashMap::default());
+        let mut machine = Self { program, tails: vec![bottom], notes, key_starts, readings: Vec::new() };
+        let start = machine.expand(vec![Stack::new(Program::START, BOTTOM)]);
         machine.readings.push(start);
         machine
     }
@@ -85,6 +102,7 @@ impl Machine {
     /// Reads one token: as a token terminal, and also as `text` if it has any. If neither fits, nothing changes.
     pub fn accept_token(&mut self, id: u32, text: Option<&[u8]>) -> bool {
         let mut next = text.map_or_else(Vec::new, |text| self.after_bytes(text));
+        next.iter_mut().for_each(|reading| self.end_token(reading));
         let moved: Vec<_> =
             self.whole_stacks().filter(|stack| self.takes_token(stack, id)).map(Stack::moved_on).collect();
         if !moved.is_empty() {
@@ -102,43 +120,51 @@ impl Machine {
         }
         for reading in self.readings.clone() {
             if reading.partial.is_empty() {
-                self.try_candidates(&reading.stacks, text_tokens, allow);
+                self.try_candidates(&reading.stacks, text_tokens, false, allow);
                 continue;
             }
             for &(id, text) in text_tokens.iter().filter(|(_, text)| utf8::is_continuation(text[0])) {
-                self.try_candidates(&reading.stacks, &[(id, &[&reading.partial, text].concat())], allow);
+                self.try_candidates(&reading.stacks, &[(id, &[&reading.partial, text].concat())], true, allow);
             }
         }
     }
 
     /// Tries the next character of every candidate. As in llama.cpp, those that move the same stacks go on together.
-    fn try_candidates(&mut self, stacks: &[Stack], candidates: &[(u32, &[u8])], allow: &mut impl FnMut(u32)) {
-        let mut groups = vec![(Vec::new(), Vec::new())];
+    /// `is_begun` says that an earlier token began that character.
+    fn try_candidates(
+        &mut self,
+        stacks: &[Stack],
+        candidates: &[(u32, &[u8])],
+        is_begun: bool,
+        allow: &mut impl FnMut(u32),
+    ) {
+        let mut groups = IndexMap::<_, Vec<_>>::from([(Vec::new(), Vec::new())]);
         let mut group_of_char = FxHashMap::default();
         for &(id, text) in candidates {
             match utf8::next(text) {
                 Next::Char(char, rest) => {
                     let group = *group_of_char.entry(char).or_insert_with(|| {
-                        let moved = self.moved_by(stacks, char);
-                        groups.iter().position(|group| group.0 == moved).unwrap_or_else(|| {
-                            groups.push((moved, Vec::new()));
-                            groups.len() - 1
-                        })
+                        let entry = groups.entry(self.moved_by(stacks, char, is_begun));
+                        (entry.index(), entry.or_default()).0
                     });
                     match (group, rest) {
                         (0, _) => {}
                         (_, []) => allow(id),
-                        _ => groups[group].1.push((id, rest)),
+                        _ => groups[group].push((id, rest)),
                     }
                 }
-                Next::Partial(code_points) if self.takes_any(stacks, &code_points) => allow(id),
+                Next::Partial(code_points)
+                    if stacks.iter().any(|stack| self.within(stack, &code_points, is_begun).is_some()) =>
+                {
+                    allow(id)
+                }
                 Next::Partial(_) | Next::Invalid => {}
             }
         }
         for (moved, survivors) in groups.into_iter().filter(|(_, survivors)| !survivors.is_empty()) {
             let tail_count = self.tails.len();
             let next = self.expand(moved);
-            self.try_candidates(&next.stacks, &survivors, allow);
+            self.try_candidates(&next.stacks, &survivors, false, allow);
             self.tails.truncate(tail_count);
         }
     }
@@ -168,15 +194,19 @@ impl Machine {
         let text = [&reading.partial, bytes].concat();
         let mut rest = &text[..];
         while !rest.is_empty() {
+            let is_begun = !reading.partial.is_empty();
             match utf8::next(rest) {
                 Next::Char(char, after) => {
-                    let moved = Some(self.moved_by(&reading.stacks, char)).filter(|moved| !moved.is_empty())?;
+                    let moved =
+                        Some(self.moved_by(&reading.stacks, char, is_begun)).filter(|moved| !moved.is_empty())?;
                     (reading, rest) = (self.expand(moved), after);
                 }
-                Next::Partial(code_points) if self.takes_any(&reading.stacks, &code_points) => {
-                    return Some(Reading { stacks: reading.stacks, accepting: false, partial: rest.to_vec() });
+                Next::Partial(code_points) => {
+                    reading.stacks.retain(|stack| self.within(stack, &code_points, is_begun).is_some());
+                    let reading = Reading { accepting: false, partial: rest.to_vec(), ..reading };
+                    return Some(reading).filter(|reading| !reading.stacks.is_empty());
                 }
-                Next::Partial(_) | Next::Invalid => return None,
+                Next::Invalid => return None,
             }
         }
         Some(reading)
@@ -187,16 +217,74 @@ impl Machine {
         self.readings.iter().filter(|reading| reading.partial.is_empty()).flat_map(|reading| &reading.stacks).copied()
     }
 
-    fn moved_by(&self, stacks: &[Stack], char: char) -> Vec<Stack> {
-        let code_point = u32::from(char)..u32::from(char) + 1;
-        stacks.iter().filter(|&&stack| self.takes_any(&[stack], &code_point)).map(|stack| stack.moved_on()).collect()
+    fn moved_by(&mut self, stacks: &[Stack], char: char, is_begun: bool) -> Vec<Stack> {
+        let mut moved = Vec::new();
+        for &stack in stacks {
+            match self.within(&stack, &(char.into()..u32::from(char) + 1), is_begun) {
+                Some(Within::Key) => moved.push(self.noted(stack.moved_on(), |notes| notes.text.push(char))),
+                Some(_) => moved.push(stack.moved_on()),
+                None => {}
+            }
+        }
+        moved
     }
 
-    fn takes_any(&self, stacks: &[Stack], code_points: &std::ops::Range<u32>) -> bool {
-        stacks.iter().any(|stack| match &self.program.elements[stack.position] {
-            Element::Chars(set) => set.code_points().overlaps(code_points.clone()),
-            _ => false,
-        })
+    /// What `stack` would be reading, if it takes one of `code_points`, which all have as many bytes.
+    fn within(&self, stack: &Stack, code_points: &Range<u32>, is_begun: bool) -> Option<Within> {
+        let bytes = || char::from_u32(code_points.start).map_or(0, char::len_utf8) as u64;
+        match self.program.elements[stack.position] {
+            Element::Chars(_, Within::Limited(max_tokens)) if !is_begun && stack.count + bytes() > max_tokens => None,
+            Element::Chars(ref set, within) => set.code_points().overlaps(code_points.clone()).then_some(within),
+            _ => None,
+        }
+    }
+
+    /// Counts the token that has just ended in each limited text that it reached into.
+    fn end_token(&self, reading: &mut Reading) {
+        for stack in &mut reading.stacks {
+            let is_limited = matches!(self.program.elements[stack.position], Element::Chars(_, Within::Limited(_)));
+            let is_untouched = stack.tail >= reading.first_new_tail && reading.partial.is_empty();
+            stack.count += u64::from(is_limited && !is_untouched);
+        }
+    }
+
+    /// `stack` with its notes changed.
+    fn noted(&mut self, stack: Stack, change: impl FnOnce(&mut Notes)) -> Stack {
+        let mut notes = self.notes[stack.notes].clone();
+        change(&mut notes);
+        Stack { notes: self.notes.insert_full(notes).0, ..stack }
+    }
+
+    /// The stacks that go on from an element of a set or a key.
+    fn expand_in_set(&mut self, stack: Stack, todo: &mut Vec<Stack>) {
+        let (at, members) = (|position| Stack { position, ..stack }, self.notes[stack.notes].members.clone());
+        let next_members = |list: &List| {
+            let fits = |member: &usize| list.listing.can_complete(&[&members[..], &[*member]].concat());
+            Vec::from_iter((0..list.members.len()).filter(fits).map(|member| (member, list.members[member])))
+        };
+        match self.program.elements[stack.position] {
+            Element::List(list) => {
+                let list = &self.program.lists[list];
+                todo.extend(list.listing.is_complete(&members).then_some(at(Program::END)));
+                todo.extend((!next_members(list).is_empty()).then_some(at(list.separator)));
+            }
+            Element::Member(list) => {
+                for (member, position) in next_members(&self.program.lists[list]) {
+                    todo.push(self.noted(at(position), |notes| notes.members.push(member)));
+                }
+            }
+            Element::Key(key) => {
+                todo.push(at(*self.key_starts.entry((stack.position, stack.notes)).or_insert_with(|| {
+                    let mut key = self.program.keys[key].clone();
+                    self.notes[stack.notes].keys.iter().for_each(|text| key.remove(text));
+                    Arc::make_mut(&mut self.program).write_key(&key, stack.position + 1)
+                })))
+            }
+            Element::KeyEnd(back) => {
+                todo.push(self.noted(at(back), |notes| _ = notes.keys.insert(std::mem::take(&mut notes.text))))
+            }
+            _ => unreachable!("no other element is a set's own"),
+        }
     }
 
     fn takes_token(&self, stack: &Stack, id: u32) -> bool {
@@ -205,25 +293,23 @@ impl Machine {
 
     /// Follows calls, repeats and returns until every stack has a terminal on top.
     fn expand(&mut self, mut todo: Vec<Stack>) -> Reading {
-        let program = Arc::clone(&self.program);
         let first_new_tail = self.tails.len();
-        let mut reading = Reading::default();
+        let mut reading = Reading { first_new_tail, ..Reading::default() };
         let (mut seen, mut begun) = (FxHashSet::default(), FxHashMap::default());
         while let Some(stack) = todo.pop() {
             if !seen.insert(stack) {
                 continue;
             }
-            match program.elements[stack.position] {
-                Element::Chars(_) | Element::Tokens(_) => reading.stacks.push(stack),
+            match self.program.elements[stack.position] {
+                Element::List(_) | Element::Member(_) | Element::Key(_) | Element::KeyEnd(_) => {
+                    self.expand_in_set(stack, &mut todo)
+                }
+                Element::Chars(..) | Element::Tokens(_) => reading.stacks.push(stack),
                 Element::Call { expr, or_skip } => {
                     let tail = *begun.entry(expr).or_insert_with(|| {
                         let tail = self.tails.len();
                         self.tails.push(Tail { expr, returns: Vec::new() });
-                        todo.extend(program.alternatives(expr).iter().map(|&position| Stack {
-                            position,
-                            count: 0,
-                            tail,
-                        }));
+                        todo.extend(self.program.alternatives(expr).iter().map(|&position| Stack::new(position, tail)));
                         tail
                     });
                     let back = self.skip_idle_frame(stack.moved_on(), first_new_tail);
@@ -233,7 +319,7 @@ impl Machine {
                     }
                 }
                 Element::Node { counted, node } => {
-                    let counted = &program.counted[counted];
+                    let counted = &self.program.counted[counted];
                     todo.extend(counted.choices(node, stack.count).map(|(position, count)| Stack {
                         position,
                         count,

@@ -138,8 +138,15 @@ class CompiledGrammar:
     def precompute(self) -> None:
         """Computes the masks that a lazy grammar still lacks. Matchers can run meanwhile."""
 
-    def matcher(self, *, stop_token_ids: Iterable[int] | None = None) -> Matcher:
-        """A matcher at the start of the output. It stops on the vocabulary's end tokens unless given others."""
+    def matcher(self, *, stop_token_ids: Iterable[int] | None = None, max_tokens: int | None = None) -> Matcher:
+        """A matcher at the start of the output. It stops on the vocabulary's end tokens unless given others.
+
+        With `max_tokens`, the output is complete and stopped within that many tokens, the stop token among them.
+        """
+
+    @property
+    def min_tokens(self) -> int:
+        """The smallest `max_tokens` that a matcher takes."""
 
     @property
     def stats(self) -> dict[str, int]:
@@ -177,6 +184,15 @@ class Matcher:
 
     def forced_bytes(self) -> bytes:
         """The bytes that must come next, up to 65,536 of them."""
+
+    def forced_tokens(self) -> list[int]:
+        """Tokens that can be appended without asking the model. They stop where a longer one could be chosen."""
+
+    def set_max_tokens(self, max_tokens: int | None) -> None:
+        """Changes the budget, which counts from the start of the output. It is an error if that cannot be met."""
+
+    def was_cut_short(self) -> bool:
+        """Whether `max_tokens` has narrowed any mask of this output."""
 
     def expected(self) -> str:
         """For people: what may come next, and the rules that are open. It reads the whole output again."""

@@ -2,14 +2,19 @@
 //!
 //! Invariant: the mask, `allows` and `accept_token` agree, and a call that refuses or fails changes nothing.
 
+mod forced;
+mod limit;
+mod mask;
+
 use std::sync::Arc;
 
-use pda_core::{ByteSet, Config, Runner, Symbol, Worklist};
+use pda_core::{Config, Runner, Symbol};
 
+use crate::budget::{Budget, PlanId};
 use crate::compiled::Compiled;
-use crate::tables::{PendingId, TokenSetId};
 use crate::vocabulary::check_ids;
-use crate::{CompiledGrammar, MatchError, TokenId, VocabularyError, bits};
+use crate::{CompiledGrammar, MatchError, TokenId, VocabularyError};
+use mask::Lookup;
 
 /// The state of one output. Cloning it forks the output.
 #[derive(Clone, Debug)]
@@ -24,10 +29,12 @@ pub struct Matcher {
     steps: Vec<Step>,
     /// The bytes of the steps that were not tokens.
     bytes: Vec<u8>,
+    /// How many steps were tokens.
+    token_count: usize,
     /// The configurations after the input that is being tried.
     trial: Vec<Config>,
-    lookups: Worklist<(PendingId, Config)>,
-    sets: Worklist<TokenSetId>,
+    lookup: Lookup,
+    budget: Option<Box<Budget>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,9 +63,6 @@ pub enum Input<'a> {
 const USUAL_STEPS: usize = 128;
 
 impl Matcher {
-    /// The most bytes that one call of [`forced_bytes`](Self::forced_bytes) returns.
-    pub const MAX_FORCED_BYTES: usize = 1 << 16;
-
     /// A matcher at the start of the output, which ends on `stop_token_ids`, or on the vocabulary's end tokens.
     pub fn new(compiled: &CompiledGrammar, stop_token_ids: Option<&[TokenId]>) -> Result<Self, VocabularyError> {
         let vocabulary = compiled.vocabulary();
@@ -69,88 +73,45 @@ impl Matcher {
         Ok(Self {
             compiled: Arc::clone(&compiled.0),
             stop_ids: stop_ids.into(),
-            runner: Runner::default(),
+            runner: new_runner(),
             configs,
             current: 0,
             steps: Vec::with_capacity(USUAL_STEPS),
             bytes: Vec::new(),
+            token_count: 0,
             trial: Vec::with_capacity(8),
-            lookups: Worklist::default(),
-            sets: Worklist::default(),
+            lookup: Lookup::default(),
+            budget: None,
         })
-    }
-
-    /// Overwrites `mask` with the tokens that may come next: token `t` is bit `t % 32` of word `t / 32`.
-    ///
-    /// Words past the vocabulary are zeroed. It is an error if `mask` is too short, or if no token may come next.
-    pub fn fill_bitmask(&mut self, mask: &mut [u32]) -> Result<(), MatchError> {
-        let needed = self.compiled.context.vocabulary.mask_words();
-        if mask.len() < needed {
-            return Err(MatchError::MaskTooNarrow { needed, found: mask.len() });
-        }
-        let may_stop = self.look_up() || self.is_terminated();
-        self.compiled.tables.write_union(self.sets.items(), mask);
-        if may_stop && !self.stop_ids.is_empty() {
-            self.stop_ids.iter().for_each(|&stop| bits::set(mask, stop));
-            return Ok(());
-        }
-        let mut may_be_empty = self.sets.items().is_empty();
-        for index in 0..self.stop_ids.len() {
-            let stop = self.stop_ids[index];
-            if bits::has(mask, stop) && !self.ends_with(stop)? {
-                bits::clear(mask, stop);
-                may_be_empty = true;
-            }
-        }
-        if may_be_empty && bits::count(mask) == 0 { Err(MatchError::EmptyMask) } else { Ok(()) }
-    }
-
-    /// Reads the stacks downward and collects the token sets of the mask. Returns whether the output may end here.
-    #[inline]
-    fn look_up(&mut self) -> bool {
-        let Self { compiled, runner, lookups, sets, .. } = self;
-        let automaton = &compiled.context.automaton;
-        lookups.clear();
-        sets.clear();
-        self.configs[self.current..].iter().for_each(|&config| lookups.add((PendingId::VOCABULARY, config)));
-        let mut may_end = false;
-        while let Some((pending, config)) = lookups.take() {
-            let (outcome, state) = (compiled.outcome(pending, config), automaton.state(config.state));
-            if outcome.tokens != TokenSetId::EMPTY {
-                sets.add(outcome.tokens);
-            }
-            let mut pass_down = |pending| {
-                runner.for_each_return(automaton, state.routine, config.stack, |back| lookups.add((pending, back)))
-            };
-            if outcome.pending != PendingId::NONE {
-                pass_down(outcome.pending);
-            }
-            if Runner::can_end(state, config.count) {
-                may_end |= pass_down(pending) && pending == PendingId::VOCABULARY;
-            }
-        }
-        may_end
     }
 
     /// Whether `token` may come next. This makes no mask.
     #[inline]
     pub fn allows(&mut self, token: TokenId) -> Result<bool, MatchError> {
+        Ok(self.try_step(token)?.is_some())
+    }
+
+    /// Leaves in `trial` the configurations after `token`. If it may come next, gives the plan after it if there is one.
+    #[inline]
+    fn try_step(&mut self, token: TokenId) -> Result<Option<Option<PlanId>>, MatchError> {
         if self.stop_ids.contains(&token) {
             let may_stop = self.is_accepting() || self.ends_with(token)?;
             self.trial.clear();
-            return Ok(may_stop);
+            return Ok(may_stop.then_some(None));
         }
-        self.try_token(token)
+        Ok(match self.try_token(token)?.then(|| self.few_tokens_left()) {
+            Some(Some(left)) => self.plan_after(token, left).map(Some),
+            fits => fits.map(|_| None),
+        })
     }
 
     /// Takes `token` if it may come next, and says whether it did.
     #[inline]
     pub fn accept_token(&mut self, token: TokenId) -> Result<bool, MatchError> {
-        let fits = self.allows(token)?;
-        if fits {
-            self.commit(Taken::Token(token));
-        }
-        Ok(fits)
+        let Some(plan) = self.try_step(token)? else { return Ok(false) };
+        self.commit(Taken::Token(token), plan);
+        self.token_count += 1;
+        Ok(true)
     }
 
     /// Takes all of `tokens`, each as one step, or none of them.
@@ -181,12 +142,14 @@ impl Matcher {
     }
 
     /// Takes `bytes` as text, in one step, if the output may go on with them. Text never matches a token terminal.
+    ///
+    /// It uses up no tokens of a budget, but is refused if the output could not be finished within that.
     pub fn accept_bytes(&mut self, bytes: &[u8]) -> Result<bool, MatchError> {
         self.begin_trial();
-        let fits = read(&self.compiled, &mut self.runner, &mut self.trial, bytes)?;
+        let fits = read(&self.compiled, &mut self.runner, &mut self.trial, bytes)? && self.can_finish_trial();
         if fits {
             self.bytes.extend_from_slice(bytes);
-            self.commit(Taken::Bytes { count: bytes.len() });
+            self.commit(Taken::Bytes { count: bytes.len() }, None);
         }
         Ok(fits)
     }
@@ -203,10 +166,11 @@ impl Matcher {
         self.clone()
     }
 
-    /// Goes back to the start of the output.
+    /// Goes back to the start of the output. A budget stays.
     pub fn reset(&mut self) {
         self.truncate(0);
-        self.runner = Runner::default();
+        self.runner = new_runner();
+        self.budget.iter_mut().for_each(|budget| budget.reset());
     }
 
     /// Whether the output so far is a member of the language.
@@ -219,25 +183,6 @@ impl Matcher {
     #[inline]
     pub fn is_terminated(&self) -> bool {
         self.current == self.configs.len()
-    }
-
-    /// The bytes that every valid output has next, up to [`MAX_FORCED_BYTES`](Self::MAX_FORCED_BYTES) of them.
-    pub fn forced_bytes(&mut self) -> Vec<u8> {
-        self.begin_trial();
-        let automaton = &self.compiled.context.automaton;
-        let (mut forced, mut closed) = (Vec::new(), Vec::new());
-        while forced.len() < Self::MAX_FORCED_BYTES && !self.runner.close(automaton, &self.trial, None, &mut closed) {
-            let (mut bytes, mut takes_tokens) = (ByteSet::default(), false);
-            Runner::for_each_terminal(automaton, &closed, |edge| match edge.bytes() {
-                Some(range) => bytes.insert_range(range),
-                None => takes_tokens = true,
-            });
-            let mut bytes = bytes.iter();
-            let (Some(only), None, false) = (bytes.next(), bytes.next(), takes_tokens) else { break };
-            forced.push(only);
-            self.runner.shift(automaton, &closed, Symbol::byte(only), &mut self.trial);
-        }
-        forced
     }
 
     /// The tokens that end the output.
@@ -269,6 +214,7 @@ impl Matcher {
             Some(text) => _ = read(compiled, runner, trial, text)?,
             None => trial.clear(),
         }
+        Runner::end_token(&context.automaton, trial);
         if context.automaton.reads_tokens() {
             let mut whole = self.configs[self.current..].to_vec();
             runner.read(&context.automaton, &mut whole, Symbol::token(token));
@@ -285,8 +231,11 @@ impl Matcher {
     }
 
     #[inline]
-    fn commit(&mut self, taken: Taken) {
+    fn commit(&mut self, taken: Taken, plan: Option<PlanId>) {
         self.steps.push(Step { previous: self.current, taken });
+        if let (Some(plan), Some(budget)) = (plan, &mut self.budget) {
+            budget.keep(self.steps.len(), plan);
+        }
         self.current = self.configs.len();
         self.configs.extend(self.trial.iter().copied());
     }
@@ -294,11 +243,19 @@ impl Matcher {
     fn truncate(&mut self, step_count: usize) {
         for Step { previous, taken } in self.steps.drain(step_count..).rev() {
             self.configs.truncate(std::mem::replace(&mut self.current, previous));
-            if let Taken::Bytes { count } = taken {
-                self.bytes.truncate(self.bytes.len() - count);
+            match taken {
+                Taken::Token(_) => self.token_count -= 1,
+                Taken::Bytes { count } => self.bytes.truncate(self.bytes.len() - count),
             }
         }
+        self.budget.iter_mut().for_each(|budget| budget.truncate(step_count));
     }
+}
+
+fn new_runner() -> Runner {
+    let mut runner = Runner::default();
+    runner.follow_keys(true);
+    runner
 }
 
 /// Moves `configs` over `bytes`, and says whether any are left.
@@ -312,7 +269,7 @@ fn read(
     let (automaton, limit) = (&compiled.context.automaton, compiled.options.limits.max_configs);
     loop {
         if let [config] = &mut configs[..] {
-            match Runner::read_plainly(automaton, config, bytes) {
+            match runner.read_plainly(automaton, config, bytes) {
                 Some(rest) => bytes = rest,
                 None => configs.clear(),
             }

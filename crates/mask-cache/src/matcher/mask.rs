@@ -1,0 +1,145 @@
+//! Assembles a mask: copy one dense bitset, then read the stack downward and set each sparse addition found.
+//!
+//! Stored masks take every key to be new. The few tokens that could repeat one are then tried singly, and cleared.
+
+use std::ops::Range;
+
+use pda_core::{Config, Standing, Worklist};
+
+use super::Matcher;
+use crate::tables::{Outcome, PendingId, TokenSetId};
+use crate::{MatchError, TokenId, bits};
+
+/// The scratch space for one mask.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Lookup {
+    walks: Worklist<(PendingId, Config)>,
+    sets: Worklist<TokenSetId>,
+    /// The tokens of guarded outcomes, which can be many and small.
+    singles: Vec<TokenId>,
+    /// The ranks of the tokens that must be tried singly.
+    pub doubts: Vec<Range<u32>>,
+}
+
+impl Matcher {
+    /// Overwrites `mask` with the tokens that may come next: token `t` is bit `t % 32` of word `t / 32`.
+    ///
+    /// Words past the vocabulary are zeroed. It is an error if `mask` is too short, or if no token may come next.
+    pub fn fill_bitmask(&mut self, mask: &mut [u32]) -> Result<(), MatchError> {
+        let needed = self.compiled.context.vocabulary.mask_words();
+        if mask.len() < needed {
+            return Err(MatchError::MaskTooNarrow { needed, found: mask.len() });
+        }
+        let may_stop = self.look_up() || self.is_terminated();
+        self.compiled.tables.write_union(self.lookup.sets.items(), mask);
+        bits::set_all(mask, &self.lookup.singles);
+        let mut may_be_empty = self.lookup.sets.items().is_empty() && self.lookup.singles.is_empty();
+        if self.compiled.context.automaton.has_keys() {
+            may_be_empty |= self.clear_repeats(mask)?;
+        }
+        for index in 0..self.stop_ids.len() {
+            let stop = self.stop_ids[index];
+            if may_stop {
+                bits::set(mask, stop);
+            } else if bits::has(mask, stop) && !self.ends_with(stop)? {
+                bits::clear(mask, stop);
+                may_be_empty = true;
+            }
+        }
+        if let Some(left) = self.few_tokens_left() {
+            may_be_empty |= self.narrow(mask, left)?;
+        }
+        let has_stop = may_stop && !self.stop_ids.is_empty();
+        if may_be_empty && !has_stop && bits::count(mask) == 0 { Err(MatchError::EmptyMask) } else { Ok(()) }
+    }
+
+    /// Reads the stacks downward and collects the token sets of the mask. Returns whether the output may end here.
+    #[inline]
+    fn look_up(&mut self) -> bool {
+        let Self { compiled, runner, lookup: Lookup { walks, sets, singles, doubts }, .. } = self;
+        let (automaton, tables) = (&compiled.context.automaton, &compiled.tables);
+        walks.clear();
+        sets.clear();
+        singles.clear();
+        doubts.clear();
+        self.configs[self.current..].iter().for_each(|&config| walks.add((PendingId::VOCABULARY, config)));
+        let mut may_end = false;
+        while let Some((pending, config)) = walks.take() {
+            let (entry, state) = (compiled.entry(pending, config.state), automaton.state(config.state));
+            let mut pass_down = |runner: &mut pda_core::Runner, pending| {
+                pending != PendingId::NONE
+                    && runner.for_each_return(automaton, state.routine, config.stack, |back| walks.add((pending, back)))
+            };
+            let Outcome { tokens, pending: left_pending } = tables.outcome(entry, config.count);
+            if tokens != TokenSetId::EMPTY {
+                sets.add(tokens);
+            }
+            pass_down(runner, left_pending);
+            if let Some(parts) = tables.parts(entry) {
+                doubts.extend_from_slice(parts.doubts.ranges());
+                for (guard, outcome) in &parts.guarded {
+                    if runner.satisfies(automaton, state.routine, config.count, guard) {
+                        tables
+                            .listed(outcome.tokens)
+                            .map_or_else(|| sets.add(outcome.tokens), |tokens| singles.extend(tokens));
+                        pass_down(runner, outcome.pending);
+                    }
+                }
+            }
+            if runner.can_end(automaton, state, config.count) {
+                may_end |= pass_down(runner, pending) && pending == PendingId::VOCABULARY;
+            }
+        }
+        may_end
+    }
+
+    /// Clears the tokens after which a key could only repeat an earlier one. Returns whether there were any.
+    fn clear_repeats(&mut self, mask: &mut [u32]) -> Result<bool, MatchError> {
+        self.doubt_along_earlier_keys(false);
+        let mut has_cleared = false;
+        self.for_each_doubt(|matcher, token| {
+            if bits::has(mask, token) && !matcher.try_token(token)? {
+                bits::clear(mask, token);
+                has_cleared = true;
+            }
+            Ok(())
+        })?;
+        Ok(has_cleared)
+    }
+
+    /// Doubts the tokens that run into a repeat of an earlier key; or, with `all`, also those that only head for one.
+    pub(super) fn doubt_along_earlier_keys(&mut self, all: bool) {
+        let Self { compiled, runner, lookup: Lookup { walks, doubts, .. }, .. } = self;
+        let trie = compiled.context.vocabulary.trie();
+        for &(_, config) in walks.items().iter().filter(|walk| walk.0 == PendingId::VOCABULARY) {
+            runner.trace_repeats(&compiled.context.automaton, config, 0, |node, byte, standing| {
+                let node = trie.child(node, byte)?;
+                match standing {
+                    Standing::Open => {}
+                    Standing::Repeat(follow) => {
+                        doubts.extend(trie.children_among(node, *follow).map(|(child, _)| trie.nodes[child].subtree()))
+                    }
+                    Standing::Stuck => {
+                        doubts.push(trie.nodes[node].subtree());
+                        return None;
+                    }
+                }
+                doubts.extend(all.then(|| trie.nodes[node].own()));
+                Some(node)
+            });
+        }
+    }
+
+    /// Calls `visit` with each doubted token, and forgets them.
+    pub(super) fn for_each_doubt(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, TokenId) -> Result<(), MatchError>,
+    ) -> Result<(), MatchError> {
+        while let Some(ranks) = self.lookup.doubts.pop() {
+            for rank in ranks {
+                visit(self, self.compiled.context.vocabulary.trie().tokens[rank as usize])?;
+            }
+        }
+        Ok(())
+    }
+}
