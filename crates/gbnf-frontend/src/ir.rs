@@ -118,8 +118,8 @@ pub enum Expr {
     Key(Box<Graph>),
     /// A path through a graph that reaches into at most `count.max` tokens. `count.min` is 0.
     ///
-    /// Each label is a `Class`, and every node accepts. A token may begin a character only if one more token is left
-    /// for each of its other bytes.
+    /// Each label is a `Class`, and every node accepts. A token may stop inside a character only if one more token
+    /// is left for each missing byte.
     Limited(Box<Graph>),
 }
 

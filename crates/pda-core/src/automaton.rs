@@ -81,6 +81,11 @@ impl State {
         matches!(self.role.as_deref(), Some(Role::Key))
     }
 
+    /// Its counter, if that counts tokens.
+    pub fn token_limit(&self) -> Option<&Counter> {
+        self.counter.as_deref().filter(|counter| counter.counts_tokens)
+    }
+
     /// The count on entering it, unless its counter makes that a dead end.
     #[inline]
     pub(crate) fn count_on_entry(&self, count: u64, begins_item: bool) -> Option<u64> {
@@ -271,6 +276,12 @@ impl Automaton {
     #[inline]
     pub fn reads_tokens(&self) -> bool {
         self.traits.reads_tokens
+    }
+
+    /// Whether any text is limited to a number of tokens.
+    #[inline]
+    pub fn counts_tokens(&self) -> bool {
+        self.traits.counts_tokens
     }
 
     /// Whether any text may have to differ from earlier ones.

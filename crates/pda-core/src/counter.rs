@@ -26,7 +26,7 @@ pub struct Counter {
     pub min: u64,
     /// The most items, if there is a bound.
     pub max: Option<u64>,
-    /// Whether the count is instead of the earlier tokens that reached into the routine.
+    /// Whether it counts the earlier tokens that reached into the routine. Then `viable` holds only where a token ends.
     pub counts_tokens: bool,
 }
 
@@ -47,7 +47,9 @@ impl Counter {
     #[inline]
     pub(crate) fn enter(&self, count: u64, begins_item: bool) -> Option<u64> {
         let count = count + u64::from(begins_item);
-        if count & RELATIVE != 0 {
+        if self.counts_tokens {
+            return (count & RELATIVE != 0 || Some(count) < self.max).then_some(count);
+        } else if count & RELATIVE != 0 {
             return self.viable.overlaps(count - RELATIVE..NEVER).then_some(count);
         }
         // With no upper bound, all counts from the minimum on are alike.

@@ -30,7 +30,7 @@ impl Automaton {
         for index in 0..max_states {
             let Some(&id) = order.get(index) else { return Some(order) };
             let (state, edges) = (self.state(id), self.moves(id).edges());
-            if state.role.is_some() || state.counter.as_ref().is_some_and(|counter| counter.counts_tokens) {
+            if state.role.is_some() || state.token_limit().is_some() {
                 return None;
             }
             out.push((edges.len() as u64) << 2 | u64::from(state.counter.is_some()) << 1 | u64::from(state.accepting));

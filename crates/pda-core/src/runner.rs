@@ -178,12 +178,19 @@ impl Runner {
         begins_key
     }
 
-    /// Counts a token that has just ended, in each limited text that it reached into.
+    /// Whether a token may end at `config`. It may not where a limited text could no longer finish its character.
+    pub fn may_pause(automaton: &Automaton, config: &Config) -> bool {
+        let limit = automaton.state(config.state).token_limit();
+        limit.is_none_or(|limit| config.count & RELATIVE != 0 || limit.viable.contains(config.count))
+    }
+
+    /// Drops the configurations where a token may not end, and counts `tokens` more in each limited text.
     #[inline]
-    pub fn end_token(automaton: &Automaton, configs: &mut [Config]) {
-        for config in configs.iter_mut().take_while(|_| automaton.traits.counts_tokens) {
-            let counter = automaton.state(config.state).counter.as_ref();
-            config.count += u64::from(counter.is_some_and(|counter| counter.counts_tokens));
+    pub fn pause(automaton: &Automaton, configs: &mut Vec<Config>, tokens: u64) {
+        if automaton.counts_tokens() {
+            configs.retain(|config| Self::may_pause(automaton, config));
+            let limited = configs.iter_mut().filter(|config| automaton.state(config.state).token_limit().is_some());
+            limited.for_each(|config| config.count += tokens);
         }
     }
 

@@ -24,7 +24,8 @@ pub fn compile_with_progress(
     options: &CompileOptions,
     mut progress: impl FnMut(Progress) -> ControlFlow<()>,
 ) -> Result<CompiledGrammar> {
-    let engine = mask_cache::CompiledGrammar::new(&grammar.ir, vocabulary, options, &mut progress);
+    let engine =
+        mask_cache::CompiledGrammar::new(&grammar.for_vocabulary(vocabulary)?.ir, vocabulary, options, &mut progress);
     let source = Source { recipe: OnceLock::new(), grammar: grammar.clone().into() };
     Ok(CompiledGrammar {
         engine: engine.map_err(|error| grammar.blame_compile(error))?,

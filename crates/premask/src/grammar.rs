@@ -149,7 +149,7 @@ impl Grammar {
 
     /// Free text up to the first of `triggers`, and from that trigger on, this grammar.
     pub fn lazy(&self, triggers: &Triggers) -> Result<Self> {
-        let ir = gbnf_frontend::lazy::lazy(&self.ir, triggers).map_err(|error| self.blame(error))?;
+        let ir = crate::lazy::build(&self.ir, triggers).map_err(|error| self.blame(error))?;
         let recipe = Recipe::Lazy { grammar: Box::new((*self.recipe).clone()), triggers: triggers.clone() };
         Ok(Self { file: self.file.clone(), ..Self::new(ir, recipe) })
     }
@@ -235,15 +235,18 @@ impl Grammar {
 
     /// GBNF with the same language, here and in llama.cpp. Its start rule is `root`.
     pub fn to_gbnf(&self) -> Result<String> {
-        gbnf_frontend::to_gbnf(&self.ir).map_err(|error| self.blame(error))
+        gbnf_frontend::to_gbnf(self.exportable_ir()?).map_err(|error| self.blame(error))
     }
 
     /// llama.cpp's element arrays, of which the first is the start rule.
     ///
     /// `vocabulary` is needed only if the grammar names a token by its spelling.
     pub fn to_elements(&self, vocabulary: Option<&Vocabulary>) -> Result<Vec<Vec<Element>>> {
-        gbnf_frontend::to_elements(&self.ir, &|spelling| vocabulary?.token_id(spelling.as_bytes()))
-            .map_err(|error| self.blame(error))
+        let bound = vocabulary.map(|vocabulary| self.for_vocabulary(vocabulary)).transpose()?;
+        gbnf_frontend::to_elements(bound.as_deref().unwrap_or(self).exportable_ir()?, &|spelling| {
+            vocabulary?.token_id(spelling.as_bytes())
+        })
+        .map_err(|error| self.blame(error))
     }
 
     /// What was accepted but may not be what the author meant.

@@ -31,6 +31,7 @@ mod error;
 mod expected;
 mod file;
 mod grammar;
+mod lazy;
 mod matcher;
 pub mod peg;
 mod recipe;

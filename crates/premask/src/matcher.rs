@@ -36,7 +36,12 @@ impl Matcher {
                 Input::Bytes(bytes) => reference.accept_bytes(bytes),
             };
         }
-        Ok(Expected::new(reference.expected(), reference.is_accepting(), grammar, &vocabulary))
+        Ok(Expected::new(
+            reference.expected(),
+            reference.is_accepting(),
+            &*grammar.for_vocabulary(&vocabulary)?,
+            &vocabulary,
+        ))
     }
 }
 
@@ -48,7 +53,7 @@ pub struct ReferenceMatcher(mask_cache::ReferenceMatcher);
 impl ReferenceMatcher {
     /// A matcher at the start of the output, which ends on the vocabulary's end tokens.
     pub fn new(grammar: &Grammar, vocabulary: &Vocabulary) -> Result<Self> {
-        mask_cache::ReferenceMatcher::new(&grammar.ir, vocabulary)
+        mask_cache::ReferenceMatcher::new(&grammar.for_vocabulary(vocabulary)?.ir, vocabulary)
             .map(Self)
             .map_err(|error| grammar.blame_compile(error))
     }

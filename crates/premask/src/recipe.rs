@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use gbnf_frontend::{Element, lazy, regular};
+use gbnf_frontend::{Element, regular};
 use peg_frontend::{peg, tags, tools};
 use serde::{Deserialize, Serialize};
 
@@ -55,7 +55,9 @@ impl Recipe {
             Self::StructuralTag { text, options } => tags::from_structural_tag(text, options).map_err(Cause::from),
             Self::Peg { text, lazy, options } => peg::from_saved_parser(text, *lazy, options).map_err(Cause::from),
             Self::Tools { text, options, schema } => tools::from_tools(text, options, schema).map_err(Cause::from),
-            Self::Lazy { grammar, triggers } => lazy::lazy(&grammar.build(find)?, triggers).map_err(Cause::from),
+            Self::Lazy { grammar, triggers } => {
+                crate::lazy::build(&grammar.build(find)?, triggers).map_err(Cause::from)
+            }
         };
         built.map_err(|cause| GrammarError::locate(cause, self.text()))
     }

@@ -146,7 +146,11 @@ impl Matcher {
     /// It uses up no tokens of a budget, but is refused if the output could not be finished within that.
     pub fn accept_bytes(&mut self, bytes: &[u8]) -> Result<bool, MatchError> {
         self.begin_trial();
-        let fits = read(&self.compiled, &mut self.runner, &mut self.trial, bytes)? && self.can_finish_trial();
+        read(&self.compiled, &mut self.runner, &mut self.trial, bytes)?;
+        if !bytes.is_empty() {
+            Runner::pause(&self.compiled.context.automaton, &mut self.trial, 0);
+        }
+        let fits = !self.trial.is_empty() && self.can_finish_trial();
         if fits {
             self.bytes.extend_from_slice(bytes);
             self.commit(Taken::Bytes { count: bytes.len() }, None);
@@ -211,10 +215,10 @@ impl Matcher {
         let Self { compiled, runner, trial, .. } = self;
         let context = &compiled.context;
         match context.vocabulary.text(token).filter(|_| !context.reserved.contains(token)) {
-            Some(text) => _ = read(compiled, runner, trial, text)?,
+            Some(text) => read(compiled, runner, trial, text)?,
             None => trial.clear(),
         }
-        Runner::end_token(&context.automaton, trial);
+        Runner::pause(&context.automaton, trial, 1);
         if context.automaton.reads_tokens() {
             let mut whole = self.configs[self.current..].to_vec();
             runner.read(&context.automaton, &mut whole, Symbol::token(token));
@@ -258,14 +262,14 @@ fn new_runner() -> Runner {
     runner
 }
 
-/// Moves `configs` over `bytes`, and says whether any are left.
+/// Moves `configs` over `bytes`.
 #[inline]
 fn read(
     compiled: &Compiled,
     runner: &mut Runner,
     configs: &mut Vec<Config>,
     mut bytes: &[u8],
-) -> Result<bool, MatchError> {
+) -> Result<(), MatchError> {
     let (automaton, limit) = (&compiled.context.automaton, compiled.options.limits.max_configs);
     loop {
         if let [config] = &mut configs[..] {
@@ -275,7 +279,7 @@ fn read(
             }
         }
         let Some(&byte) = bytes.split_off_first().filter(|_| !configs.is_empty()) else {
-            return Ok(!configs.is_empty());
+            return Ok(());
         };
         runner.read(automaton, configs, Symbol::byte(byte));
         if configs.len() > limit {

@@ -64,7 +64,7 @@ impl<'a> Descent<'a> {
         let mut descent = Self::from_set(context, scratch, start);
         descent.follow = context.automaton.routine(state.routine).follow;
         // A limited text is still open once it has used up its tokens.
-        if !state.counter.as_ref().is_some_and(|counter| counter.counts_tokens) {
+        if state.token_limit().is_none() {
             descent.domain = descent.dfa.set(start).alive;
         }
         descent

@@ -281,17 +281,21 @@ impl Dfa {
 
     fn add_set(&mut self, automaton: &Automaton, configs: &[Config], unknown: Unknown, can_end: bool) -> SetId {
         let Self { runner, conditions, planner, .. } = self;
+        let may_pause = |config: &Config| Runner::may_pause(automaton, config);
+        let pausing = automaton.counts_tokens().then(|| Vec::from_iter(configs.iter().copied().filter(may_pause)));
+        let pausing = pausing.as_deref().unwrap_or(configs);
+        let when = |holds| if holds { Condition::ALWAYS } else { Condition::NEVER };
         let [alive, ends] = match unknown {
-            Unknown::Nothing => [Condition::ALWAYS, if can_end { Condition::ALWAYS } else { Condition::NEVER }],
+            Unknown::Nothing => [when(!pausing.is_empty()), when(can_end)],
             Unknown::Count => {
-                [runner.viable_start_values(automaton, configs), Runner::ending_start_values(automaton, configs)]
+                [runner.viable_start_values(automaton, pausing), Runner::ending_start_values(automaton, configs)]
                     .map(|counts| conditions.intern(Test::Counts(counts)))
             }
-            Unknown::Tally => [runner.guards_for_life(automaton, configs), runner.guards_for_end(automaton, configs)]
+            Unknown::Tally => [runner.guards_for_life(automaton, pausing), runner.guards_for_end(automaton, configs)]
                 .map(|guards| conditions.intern(Test::Guards(guards))),
             Unknown::TokensLeft => {
                 let planner = planner.as_mut().expect("a matcher's own sets come with its planner");
-                let plan = planner.plan(automaton, runner, configs);
+                let plan = planner.plan(automaton, runner, pausing);
                 [conditions.intern(Test::Tokens(planner.length(plan))), Condition::NEVER]
             }
         };

@@ -35,13 +35,13 @@ fn check(seed: u64, alphabet: &[char], [with_tokens, with_memory]: [bool; 2], vo
         matcher.set_max_tokens(Some(needed - 1)),
         Err(MatchError::BudgetTooSmall { max_tokens: needed - 1, needed })
     );
-    for spare in [0, 1, 3, 25] {
+    for spare in [0, 1, 3, 9] {
         matcher.reset();
         matcher.set_max_tokens(Some(needed + spare)).unwrap();
         let (mut free, mut path) = (Matcher::new(&compiled, Some(&stop_ids)).unwrap(), Vec::new());
         let mut narrowed = Vec::new();
         while !matcher.is_terminated() {
-            let context = format!("seed {seed}, {spare} spare, after {path:?}");
+            let context = format!("seed {seed}, {spare} spare, after {path:?}:\n{}", random::describe(&grammar));
             let tokens = allowed(&vocabulary, |mask| matcher.fill_bitmask(mask));
             let ordinary = allowed(&vocabulary, |mask| free.fill_bitmask(mask));
             narrowed.push(tokens != ordinary);

@@ -68,10 +68,7 @@ fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: u
         for (mode, matcher) in &mut matchers {
             let context = || {
                 let path: Vec<_> = path.iter().map(spell).collect();
-                format!(
-                    "{label}, {mode}, {tuning:?}, after {path:?}:\n{}",
-                    gbnf_frontend::to_gbnf(&grammar).unwrap_or_default()
-                )
+                format!("{label}, {mode}, {tuning:?}, after {path:?}:\n{}", random::describe(&grammar))
             };
             let found = allowed(vocabulary, |mask| matcher.fill_bitmask(mask));
             let wrong = found

@@ -1,7 +1,7 @@
 //! Small random grammars and vocabularies over a few characters of one to four bytes.
 
 use gbnf_frontend::{
-    Builder, CharSet, Count, ExprId, Grammar, Graph, GraphNode, Member, Place, Set, TokenRef, TokenTerminal,
+    Builder, CharSet, Count, Expr, ExprId, Grammar, Graph, GraphNode, Member, Place, Set, TokenRef, TokenTerminal,
 };
 use mask_cache::Vocabulary;
 use rand::prelude::*;
@@ -21,13 +21,15 @@ pub struct Grammars<'a> {
 impl Grammars<'_> {
     pub fn grammar(&mut self) -> Grammar {
         let mut builder = Builder::new();
-        let rules: Vec<_> = (0..self.rng.random_range(1..5))
+        let rules: Vec<_> = (0..self.rng.random_range(1..if self.with_memory { 3 } else { 5 }))
             .map(|index| builder.declare(format!("r{index}"), Place::Unknown))
             .collect();
         let references: Vec<_> = rules.iter().map(|&rule| builder.reference(rule)).collect();
+        // An ambiguous set has a reading for each of its subsets, so those grammars are kept small.
+        let depth = if self.with_memory { 2 } else { 3 };
         for rule in rules {
             let choices: Vec<_> =
-                (0..self.rng.random_range(1..4)).map(|_| self.expr(&mut builder, &references, 3)).collect();
+                (0..self.rng.random_range(1..4)).map(|_| self.expr(&mut builder, &references, depth)).collect();
             let body = builder.choice(choices);
             builder.define(rule, body);
         }
@@ -142,9 +144,8 @@ impl Grammars<'_> {
         let mut nodes = self.deterministic_nodes(builder);
         nodes[0].accepting = false;
         for edge in nodes.iter_mut().flat_map(|node| &mut node.edges) {
-            let gbnf_frontend::Expr::Class(set) = builder.expr(edge.0) else { continue };
-            if self.rng.random_bool(0.2) {
-                let first = *set.ranges().next().unwrap().start();
+            let Expr::Class(set) = builder.expr(edge.0) else { continue };
+            if let Some(first) = self.alphabet.iter().find(|&&char| set.contains(char) && self.rng.random_bool(0.2)) {
                 edge.0 = builder.literal(&format!("{first}{}", text(self.rng, self.alphabet, 1)));
             }
         }
@@ -173,6 +174,12 @@ impl Grammars<'_> {
         }
         nodes
     }
+}
+
+/// The grammar as GBNF if it can be written so, and else as its expressions.
+pub fn describe(grammar: &Grammar) -> String {
+    let exprs = || grammar.exprs().map(|(id, expr)| format!("{} = {expr:?}\n", id.index())).collect::<String>();
+    gbnf_frontend::to_gbnf(grammar).unwrap_or_else(|_| format!("{}{:?}", exprs(), grammar.rules()))
 }
 
 pub fn text(rng: &mut SmallRng, alphabet: &[char], length: usize) -> String {

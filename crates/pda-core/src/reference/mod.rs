@@ -120,31 +120,24 @@ impl Machine {
         }
         for reading in self.readings.clone() {
             if reading.partial.is_empty() {
-                self.try_candidates(&reading.stacks, text_tokens, false, allow);
+                self.try_candidates(&reading.stacks, text_tokens, allow);
                 continue;
             }
             for &(id, text) in text_tokens.iter().filter(|(_, text)| utf8::is_continuation(text[0])) {
-                self.try_candidates(&reading.stacks, &[(id, &[&reading.partial, text].concat())], true, allow);
+                self.try_candidates(&reading.stacks, &[(id, &[&reading.partial, text].concat())], allow);
             }
         }
     }
 
     /// Tries the next character of every candidate. As in llama.cpp, those that move the same stacks go on together.
-    /// `is_begun` says that an earlier token began that character.
-    fn try_candidates(
-        &mut self,
-        stacks: &[Stack],
-        candidates: &[(u32, &[u8])],
-        is_begun: bool,
-        allow: &mut impl FnMut(u32),
-    ) {
+    fn try_candidates(&mut self, stacks: &[Stack], candidates: &[(u32, &[u8])], allow: &mut impl FnMut(u32)) {
         let mut groups = IndexMap::<_, Vec<_>>::from([(Vec::new(), Vec::new())]);
         let mut group_of_char = FxHashMap::default();
         for &(id, text) in candidates {
             match utf8::next(text) {
                 Next::Char(char, rest) => {
                     let group = *group_of_char.entry(char).or_insert_with(|| {
-                        let entry = groups.entry(self.moved_by(stacks, char, is_begun));
+                        let entry = groups.entry(self.moved_by(stacks, char));
                         (entry.index(), entry.or_default()).0
                     });
                     match (group, rest) {
@@ -153,9 +146,7 @@ impl Machine {
                         _ => groups[group].push((id, rest)),
                     }
                 }
-                Next::Partial(code_points)
-                    if stacks.iter().any(|stack| self.within(stack, &code_points, is_begun).is_some()) =>
-                {
+                Next::Partial(code_points) if stacks.iter().any(|stack| self.takes_part(stack, &code_points, text)) => {
                     allow(id)
                 }
                 Next::Partial(_) | Next::Invalid => {}
@@ -164,7 +155,7 @@ impl Machine {
         for (moved, survivors) in groups.into_iter().filter(|(_, survivors)| !survivors.is_empty()) {
             let tail_count = self.tails.len();
             let next = self.expand(moved);
-            self.try_candidates(&next.stacks, &survivors, false, allow);
+            self.try_candidates(&next.stacks, &survivors, allow);
             self.tails.truncate(tail_count);
         }
     }
@@ -194,15 +185,13 @@ impl Machine {
         let text = [&reading.partial, bytes].concat();
         let mut rest = &text[..];
         while !rest.is_empty() {
-            let is_begun = !reading.partial.is_empty();
             match utf8::next(rest) {
                 Next::Char(char, after) => {
-                    let moved =
-                        Some(self.moved_by(&reading.stacks, char, is_begun)).filter(|moved| !moved.is_empty())?;
+                    let moved = Some(self.moved_by(&reading.stacks, char)).filter(|moved| !moved.is_empty())?;
                     (reading, rest) = (self.expand(moved), after);
                 }
                 Next::Partial(code_points) => {
-                    reading.stacks.retain(|stack| self.within(stack, &code_points, is_begun).is_some());
+                    reading.stacks.retain(|stack| self.takes_part(stack, &code_points, rest));
                     let reading = Reading { accepting: false, partial: rest.to_vec(), ..reading };
                     return Some(reading).filter(|reading| !reading.stacks.is_empty());
                 }
@@ -217,10 +206,10 @@ impl Machine {
         self.readings.iter().filter(|reading| reading.partial.is_empty()).flat_map(|reading| &reading.stacks).copied()
     }
 
-    fn moved_by(&mut self, stacks: &[Stack], char: char, is_begun: bool) -> Vec<Stack> {
+    fn moved_by(&mut self, stacks: &[Stack], char: char) -> Vec<Stack> {
         let mut moved = Vec::new();
         for &stack in stacks {
-            match self.within(&stack, &(char.into()..u32::from(char) + 1), is_begun) {
+            match self.within(&stack, &(char.into()..u32::from(char) + 1), 0) {
                 Some(Within::Key) => moved.push(self.noted(stack.moved_on(), |notes| notes.text.push(char))),
                 Some(_) => moved.push(stack.moved_on()),
                 None => {}
@@ -229,11 +218,15 @@ impl Machine {
         moved
     }
 
-    /// What `stack` would be reading, if it takes one of `code_points`, which all have as many bytes.
-    fn within(&self, stack: &Stack, code_points: &Range<u32>, is_begun: bool) -> Option<Within> {
-        let bytes = || char::from_u32(code_points.start).map_or(0, char::len_utf8) as u64;
+    /// Whether `stack` takes a character among `code_points`, of which a token ends with the first `bytes`.
+    fn takes_part(&self, stack: &Stack, code_points: &Range<u32>, bytes: &[u8]) -> bool {
+        self.within(stack, code_points, u64::from(bytes[0].leading_ones()) - bytes.len() as u64).is_some()
+    }
+
+    /// What `stack` would be reading, if it takes one of `code_points` and has a token for each of its `missing` bytes.
+    fn within(&self, stack: &Stack, code_points: &Range<u32>, missing: u64) -> Option<Within> {
         match self.program.elements[stack.position] {
-            Element::Chars(_, Within::Limited(max_tokens)) if !is_begun && stack.count + bytes() > max_tokens => None,
+            Element::Chars(_, Within::Limited(max_tokens)) if stack.count + missing >= max_tokens => None,
             Element::Chars(ref set, within) => set.code_points().overlaps(code_points.clone()).then_some(within),
             _ => None,
         }

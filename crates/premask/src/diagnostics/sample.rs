@@ -18,7 +18,8 @@ pub struct Sampler {
 impl Sampler {
     /// Fails where compiling would.
     pub fn new(grammar: &Grammar, vocabulary: &Vocabulary, seed: u64) -> Result<Self> {
-        let bound = mask_cache::bind(&grammar.ir, vocabulary).map_err(|error| grammar.blame(error))?;
+        let bound = mask_cache::bind(&grammar.for_vocabulary(vocabulary)?.ir, vocabulary)
+            .map_err(|error| grammar.blame(error))?;
         let sampler = pda_core::Sampler::new(bound.grammar).map_err(|error| grammar.blame(error))?;
         Ok(Self {
             sampler,
