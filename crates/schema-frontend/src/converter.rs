@@ -10,7 +10,7 @@ use crate::lower::{self, Shared};
 use crate::normal::{self, Normal};
 use crate::notation::Syntax;
 use crate::read::{self, Drops, Resolver};
-use crate::{Json, Notation, Options, SchemaError, SchemaErrorKind, Whitespace, envelope};
+use crate::{Json, Kinds, Members, Notation, Options, SchemaError, SchemaErrorKind, Whitespace, envelope};
 
 /// The steps that each byte of a schema adds to its budget, so that size alone never exhausts it.
 const STEPS_PER_BYTE: usize = 16;
@@ -56,6 +56,31 @@ impl Converter {
         notation: &Notation,
         documents: &mut dyn FnMut(&str) -> Option<String>,
     ) -> Result<ExprId, SchemaError> {
+        Ok(self.convert_kinds(builder, schema, Kinds::ALL, options, notation, documents)?.0)
+    }
+
+    /// Like [`convert`](Self::convert), for the valid objects alone, as the arguments of a call are. It also tells what
+    /// their members can be.
+    pub fn convert_objects(
+        &mut self,
+        builder: &mut Builder,
+        schema: &Json,
+        options: &Options,
+        notation: &Notation,
+    ) -> Result<(ExprId, Members), SchemaError> {
+        let (expr, normal) = self.convert_kinds(builder, schema, Kinds::OBJECT, options, notation, &mut |_| None)?;
+        Ok((expr, Members::of(&normal)))
+    }
+
+    fn convert_kinds(
+        &mut self,
+        builder: &mut Builder,
+        schema: &Json,
+        kinds: Kinds,
+        options: &Options,
+        notation: &Notation,
+        documents: &mut dyn FnMut(&str) -> Option<String>,
+    ) -> Result<(ExprId, Normal), SchemaError> {
         let root = schema.as_root();
         envelope::check(&root)?;
         if self.spent > TOTAL_STEPS {
@@ -63,7 +88,8 @@ impl Converter {
         }
         let (syntax, shared) = (self.notations.entry((notation.clone(), options.whitespace)))
             .or_insert_with(|| (Syntax::new(notation), Shared::new(builder, options.whitespace, notation)));
-        let mut job = Job { root: &root, resolver: Resolver::new(&root, documents), syntax, spent: &mut self.spent };
+        let mut job =
+            Job { root: &root, kinds, resolver: Resolver::new(&root, documents), syntax, spent: &mut self.spent };
         let mut result = job.normalize(options);
         let is_unsatisfiable =
             |error: &SchemaError| matches!(error.kind, SchemaErrorKind::Unsatisfiable(_) | SchemaErrorKind::Unwritable);
@@ -75,12 +101,14 @@ impl Converter {
         }
         let (mut normal, warnings) = result?;
         warnings.into_iter().chain(normal.warnings.drain(..)).for_each(|warning| builder.warn(warning));
-        Ok(lower::lower(&normal, &root, builder, syntax, shared))
+        Ok((lower::lower(&normal, &root, builder, syntax, shared), normal))
     }
 }
 
 struct Job<'a, 'd> {
     root: &'a Json,
+    /// The kinds of value that are wanted.
+    kinds: Kinds,
     resolver: Resolver<'d>,
     syntax: &'a mut Syntax,
     spent: &'a mut usize,
@@ -95,6 +123,7 @@ impl Job<'_, '_> {
         loop {
             let mut algebra = Algebra::new(Budget::new(Budget::DEFAULT_STEPS + allowance));
             let (term, warnings) = read::read(self.root, options, &mut self.resolver, &mut drops, &mut algebra)?;
+            let term = algebra.terms.and(term, self.kinds.into());
             let normal = normal::normalize(self.root, term, options, self.syntax, &mut algebra);
             *self.spent += algebra.budget.spent().saturating_sub(allowance);
             let faults = match normal {

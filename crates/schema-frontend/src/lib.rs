@@ -21,6 +21,7 @@ mod error;
 mod formats;
 mod json;
 mod lower;
+mod members;
 mod normal;
 mod notation;
 mod options;
@@ -29,9 +30,11 @@ mod style;
 
 use gbnf_frontend::{Builder, Grammar};
 
+pub use algebra::Kinds;
 pub use converter::Converter;
 pub use error::{SchemaError, SchemaErrorKind};
 pub use json::{Json, Value};
+pub use members::Members;
 pub use notation::Notation;
 pub use options::{KeyOrder, Options, Whitespace};
 pub use style::Style;

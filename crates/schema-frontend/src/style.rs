@@ -14,6 +14,8 @@ pub enum Style {
     Json,
     /// `<parameter=q>hi</parameter>`. A reader takes one line feed, if there is one, off each end of a string.
     QwenXml,
+    /// Like `QwenXml`, and a member may also be `True`, `False` or `None`, which is how Qwen's chat template prints those.
+    QwenTemplate,
     /// `<parameter name="q">hi</parameter>`
     MinimaxXml,
     /// `<arg_key>q</arg_key><arg_value>hi</arg_value>`
@@ -55,6 +57,8 @@ pub(crate) struct Markup {
     pub spaces_values: bool,
     /// Whether a line feed on each side of a string is not part of it.
     pub pads_strings: bool,
+    /// Whether a member may be written as Python's `True`, `False` or `None`.
+    pub takes_python_literals: bool,
     /// The characters of a key that are written as entities.
     pub entities: &'static [(char, &'static str)],
     /// What a written key must not contain.
@@ -90,11 +94,14 @@ const MINIMAX: Markup = Markup {
     item: None,
     spaces_values: true,
     pads_strings: false,
+    takes_python_literals: false,
     entities: &[],
     key_stops: &["\"", ">"],
 };
 
 const QWEN: Markup = Markup { open: "<parameter=", after_key: ">", pads_strings: true, key_stops: &[">"], ..MINIMAX };
+
+const QWEN_TEMPLATE: Markup = Markup { takes_python_literals: true, ..QWEN };
 
 const GLM: Markup = Markup {
     open: "<arg_key>",
@@ -166,6 +173,7 @@ impl Style {
         match self {
             Self::Json | Self::Gemma => None,
             Self::QwenXml => Some(&QWEN),
+            Self::QwenTemplate => Some(&QWEN_TEMPLATE),
             Self::MinimaxXml => Some(&MINIMAX),
             Self::GlmXml => Some(&GLM),
             Self::DeepseekXml => Some(&DEEPSEEK),

@@ -20,6 +20,7 @@ use crate::json::{Json, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kinds(u8);
 
+#[allow(missing_docs)] // Each name is its description.
 impl Kinds {
     pub const NONE: Self = Self(0);
     pub const NULL: Self = Self(1);

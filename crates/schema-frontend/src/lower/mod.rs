@@ -104,10 +104,14 @@ impl Lowerer<'_> {
         if !form.has_values {
             return ExprId::NOTHING;
         }
-        let [yes, no, null] =
-            [(Kinds::TRUE, "true"), (Kinds::FALSE, "false"), (Kinds::NULL, "null")].map(|(kind, text)| {
-                if form.literals.overlaps(kind) { self.builder.literal(text) } else { ExprId::NOTHING }
-            });
+        let spellings = 1 + usize::from(form.position == Position::Element && self.markup().takes_python_literals);
+        let literals =
+            [(Kinds::TRUE, ["true", "True"]), (Kinds::FALSE, ["false", "False"]), (Kinds::NULL, ["null", "None"])];
+        let [yes, no, null] = literals.map(|(kind, texts)| {
+            let texts = texts.into_iter().take(if form.literals.overlaps(kind) { spellings } else { 0 });
+            let texts: Vec<_> = texts.map(|text| self.builder.literal(text)).collect();
+            self.builder.choice(texts)
+        });
         let alternatives = Alternatives {
             objects: self.containers(&form.objects, Kinds::OBJECT, form.position),
             arrays: self.containers(&form.arrays, Kinds::ARRAY, form.position),
