@@ -53,19 +53,30 @@ impl Memory {
 
     /// Adds the `byte` that led to `config` to the text of its key, unless only repeats could follow.
     pub fn extend_key(&mut self, automaton: &Automaton, config: Config, byte: u8) -> Option<Config> {
+        if !self.follows_keys {
+            return Some(self.forget_key(config));
+        }
+        self.change_key(config, |keys, key| {
+            let spot = Spot { state: config.state, count: config.count, ahead: keys.after(keys.ahead(key), byte) };
+            keys.is_open(automaton, spot).then(|| keys.extend(key, byte))
+        })
+    }
+
+    /// `config` with the text of its key taken to be new.
+    pub fn forget_key(&mut self, config: Config) -> Config {
+        self.change_key(config, |_, _| Some(KeyId::NONE)).unwrap_or(config)
+    }
+
+    /// Changes the key in each top frame that has one, and drops those for which that gives `None`.
+    fn change_key(&mut self, config: Config, mut change: impl FnMut(&mut Keys, KeyId) -> Option<KeyId>) -> Option<Config> {
         let mut stacks = SmallVec::<[_; 2]>::new();
         for index in 0..self.stacks.width(config.stack) {
-            match self.stacks.top(config.stack, index) {
+            stacks.extend(match self.stacks.top(config.stack, index) {
                 (_, Some(frame)) if frame.key != KeyId::NONE => {
-                    let ahead = self.keys.after(self.keys.ahead(frame.key), byte);
-                    if !self.follows_keys {
-                        stacks.push(self.stacks.push(Frame { key: KeyId::NONE, ..frame }));
-                    } else if self.keys.is_open(automaton, Spot { state: config.state, count: config.count, ahead }) {
-                        stacks.push(self.stacks.push(Frame { key: self.keys.extend(frame.key, byte), ..frame }));
-                    }
+                    change(&mut self.keys, frame.key).map(|key| self.stacks.push(Frame { key, ..frame }))
                 }
-                (stack, _) => stacks.push(stack),
-            }
+                (stack, _) => Some(stack),
+            });
         }
         (!stacks.is_empty()).then(|| Config { stack: self.stacks.union(stacks.into_iter()), ..config })
     }

@@ -213,6 +213,11 @@ impl Runner {
         }
     }
 
+    /// `config`, which is in a key, with the text of that key taken to be new.
+    pub fn forget_key(&mut self, config: Config) -> Config {
+        self.memory.forget_key(config)
+    }
+
     /// The text so far of each key that `config` is reading.
     pub fn key_texts(&self, automaton: &Automaton, config: Config) -> impl Iterator<Item = Vec<u8>> {
         let backward = self.memory.open_keys(automaton, config).map(|(key, _)| self.memory.keys.bytes_backward(key));

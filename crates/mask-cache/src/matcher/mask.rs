@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use pda_core::{Config, Standing, Worklist};
+use pda_core::{Config, Runner, Standing, Worklist};
 
 use super::Matcher;
 use crate::tables::{Outcome, PendingId, TokenSetId};
@@ -66,7 +66,7 @@ impl Matcher {
         let mut may_end = false;
         while let Some((pending, config)) = walks.take() {
             let (entry, state) = (compiled.entry(pending, config.state), automaton.state(config.state));
-            let mut pass_down = |runner: &mut pda_core::Runner, pending| {
+            let mut pass_down = |runner: &mut Runner, config: Config, pending| {
                 pending != PendingId::NONE
                     && runner.for_each_return(automaton, state.routine, config.stack, |back| walks.add((pending, back)))
             };
@@ -74,7 +74,9 @@ impl Matcher {
             if tokens != TokenSetId::EMPTY {
                 sets.add(tokens);
             }
-            pass_down(runner, left_pending);
+            // What a key leaves pending has read on, so its text is not the one so far.
+            let longer = if state.is_in_key() { runner.forget_key(config) } else { config };
+            pass_down(runner, longer, left_pending);
             if let Some(parts) = tables.parts(entry) {
                 doubts.extend_from_slice(parts.doubts.ranges());
                 for (guard, outcome) in &parts.guarded {
@@ -82,12 +84,12 @@ impl Matcher {
                         tables
                             .listed(outcome.tokens)
                             .map_or_else(|| sets.add(outcome.tokens), |tokens| singles.extend(tokens));
-                        pass_down(runner, outcome.pending);
+                        pass_down(runner, config, outcome.pending);
                     }
                 }
             }
             if runner.can_end(automaton, state, config.count) {
-                may_end |= pass_down(runner, pending) && pending == PendingId::VOCABULARY;
+                may_end |= pass_down(runner, config, pending) && pending == PendingId::VOCABULARY;
             }
         }
         may_end
