@@ -68,7 +68,11 @@ impl Memory {
     }
 
     /// Changes the key in each top frame that has one, and drops those for which that gives `None`.
-    fn change_key(&mut self, config: Config, mut change: impl FnMut(&mut Keys, KeyId) -> Option<KeyId>) -> Option<Config> {
+    fn change_key(
+        &mut self,
+        config: Config,
+        mut change: impl FnMut(&mut Keys, KeyId) -> Option<KeyId>,
+    ) -> Option<Config> {
         let mut stacks = SmallVec::<[_; 2]>::new();
         for index in 0..self.stacks.width(config.stack) {
             stacks.extend(match self.stacks.top(config.stack, index) {

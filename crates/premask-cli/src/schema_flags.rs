@@ -14,7 +14,7 @@ pub struct SchemaFlags {
     /// Allow keys that the schema does not list, unless it forbids them
     #[arg(long)]
     additional_properties: bool,
-    /// `schema`, or the keys to put first
+    /// `schema`, `any`, or the keys to put first, with commas between or after them
     #[arg(long, value_name = "KEYS", default_value = "schema")]
     key_order: String,
     /// Drop what cannot be enforced, with a warning for each drop
@@ -31,12 +31,11 @@ pub struct SchemaFlags {
 impl SchemaFlags {
     pub fn options(&self) -> Result<SchemaOptions> {
         let whitespace: Whitespace = serde_json::from_value(self.whitespace.as_str().into())?;
-        anyhow::ensure!(
-            self.key_order != "any",
-            "--key-order any is not supported; write `any,` for a key of that name"
-        );
-        let keys = || self.key_order.split_terminator(',').map(String::from).collect();
-        let key_order = if self.key_order == "schema" { KeyOrder::Schema } else { KeyOrder::First(keys()) };
+        let key_order = match &*self.key_order {
+            "schema" => KeyOrder::Schema,
+            "any" => KeyOrder::Any,
+            keys => KeyOrder::First(keys.split_terminator(',').map(String::from).collect()),
+        };
         let Self { additional_properties, lenient, dotall, .. } = *self;
         Ok(SchemaOptions { whitespace, additional_properties, key_order, lenient, dotall })
     }

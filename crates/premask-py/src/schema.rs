@@ -37,9 +37,10 @@ impl SchemaArguments {
                     options.whitespace = named.ok_or_else(|| unfit("'bounded', 'any' or 'compact'"))?;
                 }
                 "key_order" if value.eq("schema")? => options.key_order = KeyOrder::Schema,
-                "key_order" => {
+                "key_order" if value.eq("any")? => options.key_order = KeyOrder::Any,
+"key_order" => {
                     options.key_order =
-                        KeyOrder::First(value.extract().map_err(|_| unfit("'schema' or a list of keys"))?)
+                        KeyOrder::First(value.extract().map_err(|_| unfit("'schema', 'any' or a list of keys"))?)
                 }
                 "additional_properties" => options.additional_properties = value.extract()?,
                 "lenient" => options.lenient = value.extract()?,

@@ -44,6 +44,8 @@ pub enum KeyOrder {
     /// Declared keys in declared order, then those that are only required, then any others.
     #[default]
     Schema,
+    /// Any order, with each declared key at most once.
+    Any,
     /// These keys first, in every object that names them, and the rest as in `Schema`.
     First(Vec<String>),
 }

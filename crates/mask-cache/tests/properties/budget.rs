@@ -6,7 +6,7 @@ use mask_cache::{CompileOptions, MatchError, Matcher, ReferenceMatcher, Vocabula
 use pda_core::Tuning;
 use rand::prelude::*;
 
-use crate::masks::{allowed, compile, reload};
+use crate::masks::{allowed, canary, compile, is_too_ambiguous, reload};
 use crate::random::{self, ASCII, Grammars, MIXED};
 
 /// Returns whether the grammar has a way out.
@@ -15,6 +15,10 @@ fn check(seed: u64, alphabet: &[char], [with_tokens, with_memory]: [bool; 2], vo
     let grammar = Arc::new(Grammars { rng, alphabet, with_tokens, with_memory }.grammar());
     let vocabulary = random::vocabulary(rng, alphabet, vocabulary_size);
     let Ok(mut reference) = ReferenceMatcher::new(&grammar, &vocabulary) else { return true };
+    let canary = canary(&grammar, &vocabulary, 20);
+    if is_too_ambiguous(&canary, &[]) {
+        return true;
+    }
     let stop_ids = if rng.random_bool(0.8) { vec![0] } else { vec![0, 1, rng.random_range(2..20)] };
     reference.set_stop_tokens(&stop_ids).unwrap();
     let mut knob = || *[0, 3, 14, 200].choose(rng).unwrap();
@@ -35,13 +39,17 @@ fn check(seed: u64, alphabet: &[char], [with_tokens, with_memory]: [bool; 2], vo
         matcher.set_max_tokens(Some(needed - 1)),
         Err(MatchError::BudgetTooSmall { max_tokens: needed - 1, needed })
     );
+    let description = random::describe(&grammar);
     for spare in [0, 1, 3, 9] {
         matcher.reset();
         matcher.set_max_tokens(Some(needed + spare)).unwrap();
         let (mut free, mut path) = (Matcher::new(&compiled, Some(&stop_ids)).unwrap(), Vec::new());
         let mut narrowed = Vec::new();
         while !matcher.is_terminated() {
-            let context = format!("seed {seed}, {spare} spare, after {path:?}:\n{}", random::describe(&grammar));
+            if is_too_ambiguous(&canary, &path) {
+                return true;
+            }
+            let context = format!("seed {seed}, {spare} spare, after {path:?}:\n{description}");
             let tokens = allowed(&vocabulary, |mask| matcher.fill_bitmask(mask));
             let ordinary = allowed(&vocabulary, |mask| free.fill_bitmask(mask));
             narrowed.push(tokens != ordinary);

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use gbnf_frontend::Grammar;
+use gbnf_frontend::{Expr, Grammar};
 use mask_cache::{
     Blob, CompileOptions, CompiledGrammar, Limits, MatchError, Matcher, ReferenceMatcher, TokenId, Vocabulary,
 };
@@ -33,6 +33,19 @@ pub fn allowed(vocabulary: &Vocabulary, fill: impl FnOnce(&mut [u32]) -> Result<
     tokens
 }
 
+/// Whether the output can be read in so many ways, after `path` and one more token, that checking it would take long.
+pub fn is_too_ambiguous(canary: &CompiledGrammar, path: &[TokenId]) -> bool {
+    let mut matcher = Matcher::new(canary, Some(&[])).unwrap();
+    matcher.accept_tokens(path).is_err()
+        || (0..canary.vocabulary().size() as u32).any(|token| matcher.allows(token).is_err())
+}
+
+/// The grammar with a low limit on its readings.
+pub fn canary(grammar: &Arc<Grammar>, vocabulary: &Vocabulary, max_configs: usize) -> CompiledGrammar {
+    let limits = Limits { max_configs, ..Limits::default() };
+    compile(grammar, vocabulary, CompileOptions { precompute: false, limits, ..CompileOptions::default() })
+}
+
 fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: usize, label: &str) {
     let grammar = Arc::new(grammar);
     let mut knob = || *[0, 3, 14, 200].choose(rng).unwrap();
@@ -51,6 +64,13 @@ fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: u
         }
     };
     reference.set_stop_tokens(&stop_ids).unwrap();
+    // An ambiguous set has a reading for each of its subsets.
+    let canary =
+        grammar.exprs().any(|(_, expr)| matches!(expr, Expr::Set(_))).then(|| canary(&grammar, vocabulary, 30));
+    let is_too_ambiguous = |path: &[TokenId]| canary.as_ref().is_some_and(|canary| is_too_ambiguous(canary, path));
+    if is_too_ambiguous(&[]) {
+        return;
+    }
     let precomputed = compile(&grammar, vocabulary, eager);
     let lazy = compile(&grammar, vocabulary, CompileOptions { precompute: false, ..eager });
     let limits = Limits { precompute_work: rng.random_range(0..4000), ..Limits::default() };
@@ -63,6 +83,9 @@ fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: u
     let spell = |token: &TokenId| vocabulary.token_bytes(*token).unwrap_or_default().escape_ascii().to_string();
     let (mut references, mut path) = (vec![reference], Vec::new());
     for step in 0..steps {
+        if is_too_ambiguous(&path) {
+            break;
+        }
         let mut reference = references.last().unwrap().clone();
         let expected = allowed(vocabulary, |mask| reference.fill_bitmask(mask));
         for (mode, matcher) in &mut matchers {

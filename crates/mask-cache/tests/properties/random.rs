@@ -25,7 +25,7 @@ impl Grammars<'_> {
             .map(|index| builder.declare(format!("r{index}"), Place::Unknown))
             .collect();
         let references: Vec<_> = rules.iter().map(|&rule| builder.reference(rule)).collect();
-        // An ambiguous set has a reading for each of its subsets, so those grammars are kept small.
+
         let depth = if self.with_memory { 2 } else { 3 };
         for rule in rules {
             let choices: Vec<_> =

@@ -15,7 +15,7 @@ _Schema: TypeAlias = Any
 class _SchemaOptions(TypedDict, total=False):
     whitespace: Literal["bounded", "any", "compact"]
     additional_properties: bool
-    key_order: Literal["schema"] | list[str]
+    key_order: Literal["schema", "any"] | list[str]
     lenient: bool
     documents: Mapping[str, _Schema] | Callable[[str], _Schema | None] | None
     dotall: bool

@@ -1,10 +1,10 @@
 //! Writes the entries of an array or an object in the orders that its walk allows, whatever the style.
 
 use fxhash::FxHashMap;
-use gbnf_frontend::{Count, ExprId, Graph, GraphNode};
+use gbnf_frontend::{Count, ExprId, Graph, GraphNode, Member, Set};
 
 use super::Lowerer;
-use crate::normal::{Entry, Node, Walk};
+use crate::normal::{Entry, Node, Occurrence, Walk};
 
 /// What stands before each entry.
 #[derive(Clone, Copy)]
@@ -23,15 +23,39 @@ impl Lowerer<'_> {
     ) -> ExprId {
         let (forms, mut alternatives) = (&self.normal.forms, Vec::new());
         for walk in walks {
+            if let Some(rules) = &walk.rules {
+                let members = walk.nodes[0].steps.iter().zip(&rules.steps).map(
+                    |((entry, _), &Occurrence { is_required, repeats })| {
+                        let expr = if entry.has_values(forms) { write(self, entry) } else { ExprId::NOTHING };
+                        Member { expr, is_required, repeats }
+                    },
+                );
+                let set = Set {
+                    members: members.collect(),
+                    separator: punctuation.between,
+                    count: walk.count,
+                    is_ordered: rules.is_ordered,
+                };
+                alternatives.push(self.set(set, punctuation.before_first));
+                continue;
+            }
             let nodes = walk.nodes.iter().map(|node| {
                 let steps = node.steps.iter().filter(|(entry, _)| entry.has_values(forms));
                 let steps = steps.map(|(entry, target)| (write(self, entry), *target));
                 Node { accepting: node.accepting, skip: node.skip, steps: steps.collect() }
             });
-            let walk = Walk { nodes: nodes.collect(), count: walk.count };
+            let walk = Walk::new(nodes.collect(), walk.count);
             alternatives.push(self.walk(&walk, punctuation));
         }
         self.builder.choice(alternatives)
+    }
+
+    fn set(&mut self, mut set: Set, before_first: ExprId) -> ExprId {
+        let may_be_empty = set.count.min == 0 && set.members.iter().all(|member| !member.is_required);
+        set.count.min = set.count.min.max(1);
+        let parts = [before_first, self.builder.set(set)];
+        let entries = self.builder.sequence(parts);
+        if may_be_empty { self.builder.optional(entries) } else { entries }
     }
 
     fn walk(&mut self, walk: &Walk<ExprId>, punctuation: Punctuation) -> ExprId {

@@ -6,9 +6,9 @@
 //! Invariant: whitespace follows each token inside a container and precedes none, so two runs never meet.
 
 mod contents;
+mod distinct;
 mod markup;
 mod numbers;
-
 mod shared;
 mod spelling;
 mod strings;
@@ -148,8 +148,9 @@ impl Lowerer<'_> {
     /// An item or a member, with the whitespace after it.
     fn json_entry(&mut self, entry: &Entry) -> ExprId {
         let (value, space) = (self.values[entry.value.index()], self.shared.space);
-        let Some(key) = &entry.key else { return self.builder.sequence([value, space]) };
-        let key = self.key(key, self.syntax.keys(Position::Json));
+        let distinct = entry.distinct.as_ref().map(|values| self.distinct(values));
+        let Some(key) = &entry.key else { return self.builder.sequence([distinct.unwrap_or(value), space]) };
+        let key = distinct.unwrap_or_else(|| self.key(key, self.syntax.keys(Position::Json)));
         self.builder.sequence([key, space, self.shared.colon, value, space])
     }
 

@@ -16,6 +16,8 @@ use crate::{OrderedSet, SchemaErrorKind};
 
 /// The most nodes that `contains` and `uniqueItems` may add. It fits the subsets of 12 values.
 const MAX_NODES: usize = 4096;
+/// The subsets of this many values are cheap enough to be nodes, which GBNF can express too.
+const SHORT_LIST: usize = 6;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Progress {
@@ -40,6 +42,9 @@ impl Normalizer<'_> {
             let contained = shape.contains.iter().find_map(|contains| contains.keyword.as_ref());
             fault.or_at(unique.or(contained))
         };
+        if unique.is_some() && horizon == 0 && shape.contains.is_empty() && !self.is_short_list(shape.item(0)) {
+            return self.distinct_items(shape.item(0), shape.length).map_err(blame);
+        }
         let mut choices = Vec::new();
         for position in (0..=horizon).take_while(|&position| has_room(position)) {
             let item = shape.item(position);
@@ -61,8 +66,7 @@ impl Normalizer<'_> {
                 let value = self.algebra.terms.and(shape.item(progress.position), item);
                 for (value, matches) in self.count_matches(value, shape, &progress).map_err(blame)? {
                     let next = Progress { position: horizon.min(progress.position + 1), matches, used: used.clone() };
-                    node.steps
-                        .push((Entry { key: None, value: self.form_of(value) }, known.insert_full(next).0 as u32));
+                    node.steps.push((Entry::new(None, self.form_of(value)), known.insert_full(next).0 as u32));
                 }
             }
             nodes.push(node);
@@ -79,7 +83,7 @@ impl Normalizer<'_> {
             known.iter().zip(&mut nodes).for_each(|(at, node)| node.accepting &= at.position as u64 >= count.min);
             count.min = 0;
         }
-        Ok(Walk { nodes, count })
+        Ok(Walk::new(nodes, count))
     }
 
     /// Splits `item` by the `contains` that it counts for, and gives the counts after each part.
@@ -114,9 +118,13 @@ impl Normalizer<'_> {
         Ok(parts)
     }
 
+    fn is_short_list(&mut self, term: TermId) -> bool {
+        self.each_value(term).is_ok_and(|values| values.len() <= SHORT_LIST)
+    }
+
     /// A term for each value of `term`. Equal values have equal terms.
     fn each_value(&mut self, term: TermId) -> Result<Vec<TermId>> {
-        const REASON: &str = "the items must come from a short list of strings, numbers, booleans or null";
+        const REASON: &str = "in a tuple or beside `contains`, the items must come from a short list of scalars";
         let refusal = || Fault::from(SchemaErrorKind::Unenforceable(REASON));
         let algebra = &mut *self.algebra;
         if !algebra.solve::<ArrayShape>(term)?.is_empty() || !algebra.solve::<ObjectShape>(term)?.is_empty() {

@@ -7,6 +7,8 @@
 //! Invariant: every form in a finished [`Normal`] is marked as having values or not, and the root has some.
 
 mod arrays;
+mod distinct;
+mod free_order;
 mod numbers;
 mod objects;
 mod satisfiable;
@@ -18,9 +20,10 @@ use std::rc::Rc;
 use fxhash::FxBuildHasher;
 use indexmap::IndexMap;
 
+pub use distinct::Distinct;
 pub use numbers::Numbers;
 pub use strings::Strings;
-pub use walk::{Node, Walk};
+pub use walk::{Node, Occurrence, Walk};
 
 use crate::algebra::{Algebra, ArrayShape, Kinds, NumberShape, ObjectShape, Shape, StringShape, TermId};
 use crate::error::{Fault, Result};
@@ -78,6 +81,14 @@ pub enum Containers {
 pub struct Entry {
     pub key: Option<Key>,
     pub value: FormId,
+    /// If it has this, its key or else its value is one of these that no earlier entry had.
+    pub distinct: Option<Rc<Distinct>>,
+}
+
+impl Entry {
+    fn new(key: Option<Key>, value: FormId) -> Self {
+        Self { key, value, distinct: None }
+    }
 }
 
 #[derive(Clone, Debug)]

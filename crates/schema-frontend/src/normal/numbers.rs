@@ -50,7 +50,7 @@ impl Normalizer<'_> {
     }
 }
 
-fn describe(shape: &NumberShape, capped: bool, budget: &mut Budget) -> Result<Option<Numbers>, TooLarge> {
+pub(super) fn describe(shape: &NumberShape, capped: bool, budget: &mut Budget) -> Result<Option<Numbers>, TooLarge> {
     // Remainders take a state each, so a large step with few multiples is better listed.
     let remainders = shape.steps.iter().filter_map(Decimal::significand).max().unwrap_or(1);
     if let Some(values) = members(shape, MAX_LISTED.min((remainders / 4).into())) {

@@ -26,23 +26,23 @@ use crate::{KeyOrder, SchemaErrorKind};
 const MAX_NODES: usize = 20_000;
 const MAX_REGIONS: usize = 256;
 
-struct Slot {
-    key: Key,
-    member: Member,
+pub(super) struct Slot {
+    pub key: Key,
+    pub member: Member,
     /// The clauses that are met by skipping the slot.
-    if_skipped: Vec<usize>,
+    pub if_skipped: Vec<usize>,
     /// The clauses that are met by filling it, each with the values that do so.
-    if_filled: Vec<(usize, TermId)>,
+    pub if_filled: Vec<(usize, TermId)>,
 }
 
 /// A set of values for a slot, with the clauses that are met once it holds one of them.
 type Filling = (TermId, Vec<usize>);
 
 #[derive(Clone)]
-struct Region {
-    keys: TermId,
-    value: TermId,
-    if_filled: Vec<(usize, TermId)>,
+pub(super) struct Region {
+    pub keys: TermId,
+    pub value: TermId,
+    pub if_filled: Vec<(usize, TermId)>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -58,13 +58,16 @@ impl Normalizer<'_> {
         let mut walks = Vec::new();
         for shape in shapes {
             if self.options.additional_properties || !shape.lists_keys || shape.speaks_of_others {
-                walks.push(self.object_walk(shape, false)?);
+                walks.extend(self.shape_walks(shape, false)?);
             } else if let Some(closed) = self.closed(shape)? {
-                walks.push(self.object_walk(&closed, true)?);
+                walks.extend(self.shape_walks(&closed, true)?);
             }
         }
         // Other keys stay where no object is valid without them.
-        if walks.is_empty() { shapes.iter().map(|shape| self.object_walk(shape, false)).collect() } else { Ok(walks) }
+        for shape in shapes.iter().take(if walks.is_empty() { shapes.len() } else { 0 }) {
+            walks.extend(self.shape_walks(shape, false)?);
+        }
+        Ok(walks)
     }
 
     /// The objects of `shape` that have only declared keys, and keys that are or may become required.
@@ -86,7 +89,7 @@ impl Normalizer<'_> {
         Ok(closed.filter(|closed| closed.size.min <= closed.members.len() as u64).map(Rc::new))
     }
 
-    fn object_walk(&mut self, shape: &ObjectShape, is_closed: bool) -> Result<Walk<Entry>> {
+    fn shape_walks(&mut self, shape: &ObjectShape, is_closed: bool) -> Result<Vec<Walk<Entry>>> {
         let mut shape = Cow::Borrowed(shape);
         for condition in shape.clauses.clone().iter().flatten() {
             if let Condition::Lacks(key) | Condition::Has(key, _) = condition {
@@ -99,6 +102,9 @@ impl Normalizer<'_> {
             let mut keywords = shape.rules.iter().filter_map(|rule| self.algebra.terms.origin(rule.value)?.parent());
             fault.or_at(keywords.find(|keyword| keyword.key() == "patternProperties").as_ref())
         })?;
+        if let Some(walks) = self.free_walks(&shape, &slots, &regions)? {
+            return Ok(walks);
+        }
         let first_open = slots.iter().rposition(|slot| slot.member.role != Role::Mentioned).map_or(0, |last| last + 1);
 
         let required = slots.iter().filter(|slot| slot.member.required).count() as u64;
@@ -107,7 +113,7 @@ impl Normalizer<'_> {
         let mut start = Progress::default();
         if !regions.is_empty() && count.min > required + 1 {
             if count.min > slots.len() as u64 {
-                let reason = "it needs keys that are not declared, and those cannot be kept from repeating";
+                let reason = "it needs keys that are not declared, and here those cannot be kept from repeating";
                 return Err(Fault::from(SchemaErrorKind::Unenforceable(reason)).or_at(shape.size_origin.as_ref()));
             }
             start.missing = std::mem::take(&mut count.min);
@@ -118,7 +124,7 @@ impl Normalizer<'_> {
         for Region { keys, value, if_filled } in regions {
             let key = Key::AnyOf(self.form_at(keys, self.syntax.keys(self.position)));
             let has_slot = start.missing > 0 || !if_filled.is_empty();
-            let entry = Entry { key: Some(key.clone()), value: self.form_of(value) };
+            let entry = Entry::new(Some(key.clone()), self.form_of(value));
             loops.push((entry, if has_slot { slots.len() } else { usize::MAX }));
             let member = Member::optional(value, Role::Mentioned);
             slots.extend(has_slot.then(|| Slot { key, member, if_skipped: Vec::new(), if_filled }));
@@ -136,7 +142,7 @@ impl Normalizer<'_> {
                 .spend(2 * size)
                 .map_err(|limit| Fault::from(limit).or_at(shape.size_origin.as_ref()))?;
         }
-        Ok(Walk { nodes, count })
+        Ok(vec![Walk::new(nodes, count)])
     }
 
     /// The slots of the members, in the order in which keys are generated.
@@ -165,7 +171,7 @@ impl Normalizer<'_> {
             }
         }
         let first = match &self.options.key_order {
-            KeyOrder::Schema => &[][..],
+            KeyOrder::Schema | KeyOrder::Any => &[][..],
             KeyOrder::First(names) => names,
         };
         slots.sort_by_key(|slot| {
@@ -267,7 +273,7 @@ impl Normalizer<'_> {
                     }
                     for (value, met) in self.fillings(slot, progress.met)? {
                         if let Some(next) = node_after(Progress { met, missing: progress.missing.saturating_sub(1) }) {
-                            node.steps.push((Entry { key: Some(slot.key.clone()), value: self.form_of(value) }, next));
+                            node.steps.push((Entry::new(Some(slot.key.clone()), self.form_of(value)), next));
                         }
                     }
                 }

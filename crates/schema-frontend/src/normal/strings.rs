@@ -34,17 +34,17 @@ impl Normalizer<'_> {
     pub(super) fn string_set(&mut self, shape: &StringShape) -> Result<Option<usize>> {
         let key = (shape.clone(), self.position);
         if !self.strings.contains_key(&key) {
-            let strings = self.writable_strings(shape);
+            let strings = self.writable_strings(shape, self.position);
             let strings = strings.map_err(|fault| fault.or_at(self.algebra.languages.last_pattern(shape)))?;
             self.strings.insert(key.clone(), strings);
         }
         Ok(self.strings.get_full(&key).and_then(|(index, _, strings)| strings.as_ref().map(|_| index)))
     }
 
-    /// The strings with this shape that can be written at the current position, if there are any.
-    fn writable_strings(&mut self, shape: &StringShape) -> Result<Option<Strings>> {
+    /// The strings with this shape that can be written at `position`, if there are any.
+    pub(super) fn writable_strings(&mut self, shape: &StringShape, position: Position) -> Result<Option<Strings>> {
         let strings = describe(shape, self.algebra)?;
-        let Some(mut filter) = self.syntax.filter_at(self.position) else { return Ok(strings) };
+        let Some(mut filter) = self.syntax.filter_at(position) else { return Ok(strings) };
         let Some(strings) = strings else { return Ok(None) };
         if filter == Filter::Key && shape.tests.iter().all(|(_, inside)| !inside) {
             filter = Filter::FreeKey;
@@ -54,12 +54,12 @@ impl Normalizer<'_> {
         // A closing marker that repeats the key has to know it.
         let repeats_keys = self.syntax.style.markup().is_some_and(|markup| markup.closing_name.is_some());
         let strings = match strings {
-            _ if repeats_keys && self.position == Position::Key => None,
+            _ if repeats_keys && position == Position::Key => None,
             Strings::Listed(mut words) => {
                 words.retain(|word| writable.accepts(word));
                 (!words.is_empty()).then_some(Strings::Listed(words))
             }
-            Strings::Free(length) if self.position == Position::Key => members(writable, length, budget)?,
+            Strings::Free(length) if position == Position::Key => members(writable, length, budget)?,
             Strings::Free(length) => members(writable, length, budget)?.map(|_| Strings::Free(length)),
             Strings::Regex(..) => {
                 let automaton = languages.combine(&shape.tests, Bias::Narrow, budget)?;
@@ -128,7 +128,7 @@ fn members(automaton: Arc<Automaton>, length: Count, budget: &mut Budget) -> Res
         !automaton.is_empty()
     } else {
         let nodes = automaton.nodes(drop).map(|(accepting, steps)| Node { accepting, skip: None, steps: steps.into() });
-        Walk { nodes: nodes.collect(), count: length }.is_possible(|()| true, budget)?
+        Walk::new(nodes.collect(), length).is_possible(|()| true, budget)?
     };
     Ok(is_possible.then_some(Strings::Automaton(automaton, length)))
 }

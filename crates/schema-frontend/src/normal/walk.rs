@@ -12,6 +12,23 @@ use crate::counts::Interval;
 pub struct Walk<L> {
     pub nodes: Vec<Node<L>>,
     pub count: Count,
+    /// If it has these, it has one node, whose steps lead back to it and are limited by them.
+    pub rules: Option<Rules>,
+}
+
+/// Which steps of a walk must occur, and which may recur.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    /// One for each step.
+    pub steps: Vec<Occurrence>,
+    /// Whether the steps keep their order.
+    pub is_ordered: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Occurrence {
+    pub is_required: bool,
+    pub repeats: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -29,6 +46,17 @@ impl<L> Default for Node<L> {
 }
 
 impl<L> Walk<L> {
+    pub fn new(nodes: Vec<Node<L>>, count: Count) -> Self {
+        Self { nodes, count, rules: None }
+    }
+
+    /// A free choice among `steps`, within the rules for each.
+    pub fn among(steps: Vec<(L, Occurrence)>, count: Count, is_ordered: bool) -> Self {
+        let (steps, occurrences) = steps.into_iter().map(|(label, occurrence)| ((label, 0), occurrence)).unzip();
+        let rules = Some(Rules { steps: occurrences, is_ordered });
+        Self { nodes: vec![Node { accepting: true, skip: None, steps }], count, rules }
+    }
+
     /// `node`, then each node that it skips to.
     pub fn skips_from(&self, node: u32) -> impl Iterator<Item = &Node<L>> {
         std::iter::successors(Some(&self.nodes[node as usize]), |node| Some(&self.nodes[node.skip? as usize]))
@@ -38,6 +66,16 @@ impl<L> Walk<L> {
     pub fn is_possible(&self, usable: impl Fn(&L) -> bool, budget: &mut Budget) -> Result<bool, TooLarge> {
         if self.count.is_empty() {
             return Ok(false);
+        } else if let Some(rules) = &self.rules {
+            let (mut known, mut has_required) = (Count::between(0, 0), true);
+            for ((label, _), &Occurrence { is_required, repeats }) in self.nodes[0].steps.iter().zip(&rules.steps) {
+                known.min += u64::from(is_required);
+                match usable(label) {
+                    true => known.max = known.max.filter(|_| !repeats).map(|max| max + 1),
+                    false => has_required &= !is_required,
+                }
+            }
+            return Ok(has_required && !self.count.intersection(known).is_empty());
         }
         // The nodes after each number of steps repeat sooner or later, which saves counting up to a huge minimum.
         let mut seen = vec![false; self.nodes.len()];
