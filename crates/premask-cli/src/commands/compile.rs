@@ -18,6 +18,9 @@ pub struct Args {
     /// The blob to write; or, for several grammars, the folder for NAME.pmask
     #[arg(long, short, value_name = "OUT")]
     output: PathBuf,
+    /// Make OUT a folder and name each blob by its cache key, so that running servers find it there
+    #[arg(long)]
+    keyed: bool,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -35,7 +38,7 @@ struct Compiled {
 }
 
 pub fn run(args: &Args) -> Result<Verdict> {
-    let into_folder = args.grammars.len() > 1 || args.grammars[0].is_dir() || args.output.is_dir();
+    let into_folder = args.keyed || args.grammars.len() > 1 || args.grammars[0].is_dir() || args.output.is_dir();
     if !into_folder {
         let compiled = compile(args, &args.grammars[0], &args.output, &args.flags.vocabulary()?)?;
         args.format.print(&compiled, describe(&compiled))?;
@@ -57,7 +60,7 @@ fn jobs(args: &Args) -> Result<Vec<(PathBuf, PathBuf)>> {
     for argument in &args.grammars {
         for grammar in if argument.is_dir() { grammars_in(argument)? } else { vec![argument.clone()] } {
             let output = args.output.join(input::stem(&grammar) + ".pmask");
-            if let Some(other) = writers.insert(output.clone(), grammar.clone()) {
+            if let Some(other) = writers.insert(output.clone(), grammar.clone()).filter(|_| !args.keyed) {
                 bail!("{} and {} would both be written to {}", other.display(), grammar.display(), output.display());
             }
             jobs.push((grammar, output));
@@ -78,6 +81,10 @@ fn grammars_in(folder: &Path) -> Result<Vec<PathBuf>> {
 
 fn compile(args: &Args, grammar: &Path, output: &Path, vocabulary: &Vocabulary) -> Result<Compiled> {
     let input = args.flags.read(grammar)?;
+    let output = &match args.keyed {
+        true => output.with_file_name(premask::serving::blob_name(&input.grammar()?, vocabulary)?),
+        false => output.into(),
+    };
     let is_own_source =
         output.canonicalize().is_ok_and(|output| grammar.canonicalize().is_ok_and(|grammar| grammar == output));
     ensure!(
