@@ -27,8 +27,12 @@ def allocate_bitmask(batch: int, size: int) -> NDArray[np.int32]:
 def apply_bitmask(logits: Any, bitmask: Any) -> None:
     """Sets to -inf, in place, each logit whose token its row of `bitmask` does not allow or does not cover.
 
-    `logits` is a NumPy array or a torch tensor on the CPU, of any float type, with one row for each row of `bitmask`.
+    `logits` is a NumPy array or a torch tensor on any device, of any float type, with a row for each row of `bitmask`.
     """
+    if getattr(logits, "is_cpu", True) is False:
+        from premask._device import mask_tensor
+
+        return mask_tensor(logits, bitmask)
     array, blocked_bits = _as_array(logits)
     if array.ndim == 0 or array.strides[-1] == array.itemsize or not array.flags.writeable:
         mask_logits(array, bitmask, blocked_bits)
@@ -42,8 +46,6 @@ def _as_array(logits: Any) -> tuple[NDArray[Any], int]:
     """A view of the logits' memory. 16-bit floats are viewed as uint16, and come with the bits of their -inf."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(logits, torch.Tensor):
-        if not logits.is_cpu:
-            raise Error(f"the logits must be on the CPU, not on {logits.device}")
         logits = logits.detach() if logits.requires_grad else logits
         if logits.dtype is torch.bfloat16:
             return logits.view(torch.int16).numpy().view(np.uint16), BFLOAT16_NEGATIVE_INFINITY
