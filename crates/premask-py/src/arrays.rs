@@ -90,6 +90,17 @@ impl<'py, T> Matrix<'py, T> {
         data.wrapping_offset(index as isize * self.row_stride).cast()
     }
 
+    /// Each row with the same row of `bitmask`.
+    pub fn with_masks<'a>(&'a mut self, bitmask: &'a mut Bitmask) -> PyResult<Vec<(&'a mut [T], &'a mut [u32])>> {
+        let ([ours, theirs], count) = ([self.span(), bitmask.span()], self.rows);
+        if count != bitmask.rows {
+            return Err(Error::new_err(format!("the logits have {count} rows, and the bitmask has {}", bitmask.rows)));
+        } else if ours.start < theirs.end && theirs.start < ours.end {
+            return Err(Error::new_err("the logits and the bitmask must not share memory"));
+        }
+        Ok(self.rows(count)?.zip(bitmask.rows(count)?).collect())
+    }
+
     /// The first `count` rows.
     pub fn rows(&mut self, count: usize) -> PyResult<impl Iterator<Item = &mut [T]>> {
         if count > self.rows {
@@ -108,6 +119,17 @@ impl<'py, T> Matrix<'py, T> {
         // SAFETY: `of_elements` found the row aligned, writable, contiguous and apart from the others. As with any
         // NumPy operation, Python code must not use the row from another thread meanwhile.
         unsafe { std::slice::from_raw_parts_mut(self.row_start(index), self.columns) }
+    }
+}
+
+impl<'py, T: Element> Matrix<'py, T> {
+    /// `name` is for errors.
+    pub fn of_type(array: &Bound<'py, PyUntypedArray>, name: &str) -> PyResult<Self> {
+        let (found, wanted) = (array.dtype(), T::get_dtype(array.py()));
+        if !found.is_equiv_to(&wanted) {
+            return Err(Error::new_err(format!("the {name} must be {wanted}, not {found}")));
+        }
+        Self::of_elements(array.clone(), name)
     }
 }
 
@@ -130,17 +152,7 @@ fn mask_as<T: Logit + Element>(
     let py = logits.py();
     logits.dtype().is_equiv_to(&T::get_dtype(py)).then(|| {
         let mut logits = Matrix::<T>::of_elements(logits.clone(), "logits")?;
-        if logits.rows != bitmask.rows {
-            return Err(Error::new_err(format!(
-                "the logits have {} rows, and the bitmask has {}",
-                logits.rows, bitmask.rows
-            )));
-        }
-        let ([ours, theirs], count) = ([logits.span(), bitmask.span()], logits.rows);
-        if ours.start < theirs.end && theirs.start < ours.end {
-            return Err(Error::new_err("the logits and the bitmask must not share memory"));
-        }
-        let rows: Vec<_> = logits.rows(count)?.zip(bitmask.rows(count)?).collect();
+        let (count, rows) = (logits.rows, logits.with_masks(bitmask)?);
         let apply = || rows.into_iter().for_each(|(row, mask)| premask::apply_bitmask(row, mask, blocked));
         // One row takes less time than handing the GIL over and back can.
         if count > 1 {
