@@ -192,6 +192,9 @@ PremaskError *premask_compiled_precompute(const PremaskCompiledGrammar *compiled
 // Its sizes.
 PremaskError *premask_compiled_stats(const PremaskCompiledGrammar *compiled, PremaskStats *out);
 
+// The smallest budget that `premask_matcher_set_max_tokens` takes at the start of the output.
+PremaskError *premask_compiled_min_tokens(const PremaskCompiledGrammar *compiled, size_t *out);
+
 // The vocabulary that it was compiled or loaded for. Nothing is copied.
 PremaskError *premask_compiled_vocabulary(const PremaskCompiledGrammar *compiled, PremaskVocabulary **out);
 
@@ -357,6 +360,17 @@ PremaskError *premask_matcher_stop_token_ids(const PremaskMatcher *matcher, Prem
 
 // The bytes that must come next, up to 65,536 of them.
 PremaskError *premask_matcher_forced_bytes(PremaskMatcher *matcher, PremaskBuffer *out);
+
+// Tokens that spell what must come next. Nothing changes.
+PremaskError *premask_matcher_forced_tokens(PremaskMatcher *matcher, PremaskTokens *out);
+
+// Makes the output complete within `max_tokens` tokens, counted from its start and with the stop token.
+//
+// `PREMASK_UNLIMITED` lifts the budget. It is an error if the output cannot be finished in so few.
+PremaskError *premask_matcher_set_max_tokens(PremaskMatcher *matcher, size_t max_tokens);
+
+// Whether the budget has narrowed any mask of this output.
+PremaskError *premask_matcher_was_cut_short(const PremaskMatcher *matcher, bool *out);
 
 // For people: what may come next, and the rules that are open. It reads the whole output again.
 PremaskError *premask_matcher_expected(const PremaskMatcher *matcher, PremaskBuffer *out);

@@ -129,6 +129,15 @@ pub extern "C" fn premask_compiled_stats(
     })
 }
 
+/// The smallest budget that `premask_matcher_set_max_tokens` takes at the start of the output.
+#[unsafe(no_mangle)]
+pub extern "C" fn premask_compiled_min_tokens(
+    compiled: Option<&PremaskCompiledGrammar>,
+    out: Option<&mut MaybeUninit<usize>>,
+) -> Option<Box<PremaskError>> {
+    produce(out, || Ok(required(compiled, "compiled")?.0.min_tokens()?))
+}
+
 /// The vocabulary that it was compiled or loaded for. Nothing is copied.
 #[unsafe(no_mangle)]
 pub extern "C" fn premask_compiled_vocabulary(

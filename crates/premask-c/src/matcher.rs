@@ -169,6 +169,35 @@ pub extern "C" fn premask_matcher_forced_bytes(
     produce(out, || Ok(required(matcher, "matcher")?.inner.forced_bytes().into()))
 }
 
+/// Tokens that spell what must come next. Nothing changes.
+#[unsafe(no_mangle)]
+pub extern "C" fn premask_matcher_forced_tokens(
+    matcher: Option<&mut PremaskMatcher>,
+    out: Option<&mut MaybeUninit<PremaskTokens>>,
+) -> Option<Box<PremaskError>> {
+    produce(out, || Ok(required(matcher, "matcher")?.inner.forced_tokens()?.into()))
+}
+
+/// Makes the output complete within `max_tokens` tokens, counted from its start and with the stop token.
+///
+/// `PREMASK_UNLIMITED` lifts the budget. It is an error if the output cannot be finished in so few.
+#[unsafe(no_mangle)]
+pub extern "C" fn premask_matcher_set_max_tokens(
+    matcher: Option<&mut PremaskMatcher>,
+    max_tokens: usize,
+) -> Option<Box<PremaskError>> {
+    guard(|| Ok(required(matcher, "matcher")?.inner.set_max_tokens((max_tokens < usize::MAX).then_some(max_tokens))?))
+}
+
+/// Whether the budget has narrowed any mask of this output.
+#[unsafe(no_mangle)]
+pub extern "C" fn premask_matcher_was_cut_short(
+    matcher: Option<&PremaskMatcher>,
+    out: Option<&mut MaybeUninit<bool>>,
+) -> Option<Box<PremaskError>> {
+    produce(out, || Ok(required(matcher, "matcher")?.inner.was_cut_short()))
+}
+
 /// For people: what may come next, and the rules that are open. It reads the whole output again.
 #[unsafe(no_mangle)]
 pub extern "C" fn premask_matcher_expected(

@@ -64,12 +64,12 @@ impl PremaskSchemaOptions {
         let Some(options) = options else { return Ok(SchemaOptions::default()) };
         let &Self { additional_properties, lenient, dotall, .. } = options;
         let first_keys = unsafe { texts(options.first_keys, options.first_key_count, "first_keys") }?;
-        let key_order = match unsafe { named(options.key_order, "key_order") }? {
+        let key_order = match unsafe { named(options.key_order, "key_order") }?.unwrap_or_default() {
             key_order if first_keys.is_empty() => key_order,
             KeyOrder::Schema => KeyOrder::First(first_keys),
             _ => return Err(PremaskError::argument("first_keys", "cannot go with another `key_order`")),
         };
-        let whitespace = unsafe { named(options.whitespace, "whitespace") }?;
+        let whitespace = unsafe { named(options.whitespace, "whitespace") }?.unwrap_or_default();
         Ok(SchemaOptions { whitespace, additional_properties, key_order, lenient, dotall })
     }
 
@@ -115,12 +115,12 @@ fn kind_named(name: &str) -> Result<Kind> {
     })
 }
 
-/// The value of an option by its name, or the default for NULL.
+/// The value of an option by its name, unless that is NULL.
 ///
 /// # Safety
 ///
 /// As for [`optional_string`].
-unsafe fn named<T: DeserializeOwned + Default>(value: *const c_char, option: &str) -> Result<T> {
-    let Some(name) = unsafe { optional_string(value, option) }? else { return Ok(T::default()) };
+pub(crate) unsafe fn named<T: DeserializeOwned>(value: *const c_char, option: &str) -> Result<Option<T>> {
+    let name = unsafe { optional_string(value, option) }?;
     serde_json::from_value(name.into()).map_err(|error| PremaskError::argument(option, format!("is wrong: {error}")))
 }

@@ -13,6 +13,9 @@ extern PremaskVocabulary *vocabulary;
 // A matcher for `grammar`, which is freed.
 PremaskMatcher *matcher_of(PremaskGrammar *grammar);
 
+// Whether the language of `grammar`, which is freed, has the one text and lacks the other.
+bool tells_apart(PremaskGrammar *grammar, const char *member, const char *outsider);
+
 void test_grammars(void);
 void test_compiling(void);
 void test_matcher(void);

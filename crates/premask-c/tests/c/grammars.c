@@ -3,22 +3,7 @@
 static PremaskGrammar *grammar;
 
 // `call` writes into `grammar` a language that has the one text and lacks the other.
-#define LANGUAGE(call, member, outsider) (OK(call), CHECK(tells_apart(member, outsider)))
-
-static bool matches(PremaskMatcher *matcher, const char *text) {
-    bool fits, is_accepting;
-    OK(premask_matcher_reset(matcher));
-    OK(premask_matcher_accept_bytes(matcher, premask_text(text), &fits));
-    OK(premask_matcher_is_accepting(matcher, &is_accepting));
-    return fits && is_accepting;
-}
-
-static bool tells_apart(const char *member, const char *outsider) {
-    PremaskMatcher *matcher = matcher_of(grammar);
-    const bool is_right = matches(matcher, member) && !matches(matcher, outsider);
-    premask_matcher_free(matcher);
-    return is_right;
-}
+#define LANGUAGE(call, member, outsider) (OK(call), CHECK(tells_apart(grammar, member, outsider)))
 
 static void test_kinds(void) {
     const PremaskText rules = premask_text("root ::= \"a\" b\nb ::= [0-9]+"), choices[] = {{"yes!", 3}, {"no", 2}};
@@ -27,6 +12,12 @@ static void test_kinds(void) {
     LANGUAGE(premask_grammar_from_regex(premask_text("é+"), &grammar), "éé", "e");
     LANGUAGE(premask_grammar_from_choices(choices, 2, &grammar), "yes", "yes!");
     LANGUAGE(premask_grammar_builtin("json", &grammar), "{\"a\": [1]}", "{a}");
+    LANGUAGE(premask_grammar_from_lark(premask_text("start: \"a\"+"), NULL, &grammar), "aa", "b");
+
+    const PremaskText tag = premask_text("{\"type\": \"structural_tag\", \"format\": {\"type\": \"json_schema\","
+                                         " \"json_schema\": {\"type\": \"array\"}}}");
+    const PremaskSchemaOptions compact = {.whitespace = "compact"};
+    LANGUAGE(premask_grammar_from_structural_tag(tag, &compact, &grammar), "[1,2]", "[1, 2]");
 
     FILE *file = fopen("digits.regex", "w");
     CHECK(file && fputs("[0-9]+\r\n", file) >= 0 && fclose(file) == 0);
@@ -66,6 +57,32 @@ static void test_schema_options(void) {
     premask_grammar_free(grammar);
 }
 
+static void test_triggers(void) {
+    PremaskGrammar *inner;
+    OK(premask_grammar_from_regex(premask_text("<a>[0-9]"), &inner));
+    const PremaskTriggers word = {.words = &(PremaskText){"<a>", 3}, .word_count = 1};
+    const PremaskTriggers pattern = {.patterns = &(PremaskText){"<[a]", 4}, .pattern_count = 1};
+    LANGUAGE(premask_grammar_lazy(inner, &word, &grammar), "so <a>1", "so <a>x");
+    LANGUAGE(premask_grammar_lazy(inner, &pattern, &grammar), "so <a>1", "so <ax");
+    FAILS(premask_grammar_lazy(inner, NULL, &grammar), ARGUMENT, "`triggers` is NULL");
+    premask_grammar_free(inner);
+
+    const PremaskTriggers tokens[] = {
+        {.token_ids = (uint32_t[]){CALL}, .token_id_count = 1},
+        {.token_spellings = &(PremaskText){"<call>", 6}, .token_spelling_count = 1},
+    };
+    OK(premask_grammar_from_gbnf(premask_text("root ::= <call> [0-9]"), NULL, &inner));
+    for (size_t i = 0; i < COUNT(tokens); i++) {
+        size_t count;
+        OK(premask_grammar_lazy(inner, &tokens[i], &grammar));
+        PremaskMatcher *matcher = matcher_of(grammar);
+        OK(premask_matcher_validate_tokens(matcher, (uint32_t[]){'x', CALL, '1', 'x'}, 4, &count));
+        CHECK(count == 3);
+        premask_matcher_free(matcher);
+    }
+    premask_grammar_free(inner);
+}
+
 static void test_exports(void) {
     PremaskGrammar *original;
     PremaskBuffer gbnf;
@@ -84,5 +101,6 @@ static void test_exports(void) {
 void test_grammars(void) {
     test_kinds();
     test_schema_options();
+    test_triggers();
     test_exports();
 }

@@ -12,6 +12,21 @@ PremaskMatcher *matcher_of(PremaskGrammar *grammar) {
     return matcher;
 }
 
+static bool matches(PremaskMatcher *matcher, const char *text) {
+    bool fits, is_accepting;
+    OK(premask_matcher_reset(matcher));
+    OK(premask_matcher_accept_bytes(matcher, premask_text(text), &fits));
+    OK(premask_matcher_is_accepting(matcher, &is_accepting));
+    return fits && is_accepting;
+}
+
+bool tells_apart(PremaskGrammar *grammar, const char *member, const char *outsider) {
+    PremaskMatcher *matcher = matcher_of(grammar);
+    const bool is_right = matches(matcher, member) && !matches(matcher, outsider);
+    premask_matcher_free(matcher);
+    return is_right;
+}
+
 static void make_vocabulary(void) {
     char bytes[256];
     PremaskText tokens[SIZE] = {[END] = {"</s>", 4}, [YES] = {"yes", 3}, [NO] = {"no", 2}, [CALL] = {"<call>", 6}};

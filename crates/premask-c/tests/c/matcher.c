@@ -90,6 +90,31 @@ static void test_stop_tokens_and_the_reference_machine(void) {
     premask_grammar_free(grammar);
 }
 
+static void test_budget_and_forced_tokens(void) {
+    PremaskGrammar *grammar;
+    PremaskCompiledGrammar *compiled;
+    size_t min_tokens;
+    OK(premask_grammar_from_regex(premask_text("yesno!+"), &grammar));
+    OK(premask_compile(grammar, vocabulary, NULL, &compiled));
+    OK(premask_compiled_min_tokens(compiled, &min_tokens));
+    CHECK(min_tokens == 4);
+    premask_compiled_free(compiled);
+
+    PremaskMatcher *matcher = matcher_of(grammar);
+    PremaskTokens forced;
+    OK(premask_matcher_forced_tokens(matcher, &forced));
+    CHECK(forced.length == 3 && forced.data[0] == YES && forced.data[1] == NO);
+    FAILS(premask_matcher_set_max_tokens(matcher, 3), OTHER, "4");
+    OK(premask_matcher_set_max_tokens(matcher, 4));
+    CHECK(ASK(premask_matcher_accept_tokens, matcher, forced.data, forced.length));
+    CHECK_MASK(mask_of(matcher), END);
+    CHECK(ASK(premask_matcher_was_cut_short, matcher));
+    OK(premask_matcher_set_max_tokens(matcher, PREMASK_UNLIMITED));
+    CHECK_MASK(mask_of(matcher), '!', END);
+    premask_tokens_free(&forced);
+    premask_matcher_free(matcher);
+}
+
 static void test_batches(void) {
     PremaskMatcher *matcher = new_matcher(ANSWER), *stuck;
     PremaskGrammar *grammar;
@@ -120,5 +145,6 @@ static void test_batches(void) {
 void test_matcher(void) {
     test_steps();
     test_stop_tokens_and_the_reference_machine();
+    test_budget_and_forced_tokens();
     test_batches();
 }
