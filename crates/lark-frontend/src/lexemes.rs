@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use gbnf_frontend::regular::preferred::Pattern;
+use gbnf_frontend::regular::preferred::{Alphabet, Pattern};
 use gbnf_frontend::regular::{Automaton, Budget, Verbatim};
 use gbnf_frontend::{Builder, CharSet, Count, ExprId, Grammar, Place};
 use indexmap::IndexMap;
@@ -76,7 +76,7 @@ impl Lexemes {
     /// `ignored` holds the automaton of each ignored terminal's matches.
     pub fn new(ignored: &[Automaton], mut budget: Budget) -> Result<Self> {
         let runs = matches::runs(ignored, &mut budget)?;
-        let gaps = matches::pieces(&runs, &mut budget)?.into_iter().map(Gap::new).collect();
+        let gaps = matches::pieces(&runs, &Alphabet::default(), &mut budget)?.into_iter().map(Gap::new).collect();
         Ok(Self { builder: Builder::new(), budget, demands: Demands::default(), gaps, lowered_gaps: HashMap::new() })
     }
 
@@ -123,11 +123,13 @@ impl Lexemes {
             // Lark refuses a terminal that can be empty. llguidance takes it, and prefers no match to another.
             pattern.lower(&mut self.builder)
         } else {
-            let matches = pattern.whole_matches(&mut self.budget)?;
-            let members = self.budget.attempt(Budget::DEFAULT_STEPS, |budget| pattern.members(budget));
+            let alphabet = pattern.alphabet();
+            let matches = pattern.whole_matches(&alphabet, &mut self.budget)?;
+            let members = self.budget.attempt(Budget::DEFAULT_STEPS, |budget| pattern.members(&alphabet, budget));
             if members.as_ref() == Some(&matches) {
                 pattern.lower(&mut self.builder)
             } else {
+                let matches = alphabet.widen(matches, &mut self.budget)?;
                 self.only(&matches, terminal, &pattern)?
             }
         };
@@ -137,7 +139,7 @@ impl Lexemes {
     /// The members of `terminal` of which no prefix is a member too.
     pub fn shortest(&mut self, terminal: &Terminal) -> Result<(ExprId, Next)> {
         let pattern = terminal.pattern(&mut self.budget)?;
-        let members = pattern.members(&mut self.budget)?;
+        let members = pattern.members(&Alphabet::default(), &mut self.budget)?;
         let shortest = Automaton::explore(0, &mut self.budget, |&state, moves| {
             let is_member = members.is_accepting(Some(state));
             moves.on_each(members.cuts(Some(state)), |code| members.step(state, code).filter(|_| !is_member));
@@ -147,9 +149,10 @@ impl Lexemes {
     }
 
     fn with_assertions(&mut self, terminal: &Terminal, pattern: &Pattern) -> Result<ExprId> {
-        let marked = matches::with_prefixes(&pattern.matches(&mut self.budget)?, &mut self.budget)?;
+        let alphabet = pattern.alphabet();
+        let marked = matches::with_prefixes(&pattern.matches(&alphabet, &mut self.budget)?, &mut self.budget)?;
         let mut ways = Vec::new();
-        for Piece { before, matches, after } in matches::pieces(&marked, &mut self.budget)? {
+        for Piece { before, matches, after } in matches::pieces(&marked, &alphabet, &mut self.budget)? {
             let matches = self.only(&matches, terminal, pattern)?;
             ways.push(self.demands.around(&mut self.builder, before.as_ref(), matches, after.as_ref()));
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use gbnf_frontend::regular::preferred::{BEGIN, END};
+use gbnf_frontend::regular::preferred::{Alphabet, BEGIN, END};
 use gbnf_frontend::regular::{Automaton, Budget, TooLarge};
 
 /// Some matches, and the texts that may come before and after each. `None` is any text.
@@ -12,15 +12,18 @@ pub(crate) struct Piece {
     pub after: Option<Automaton>,
 }
 
-/// Cuts an automaton at its marks.
-pub(crate) fn pieces(marked: &Automaton, budget: &mut Budget) -> Result<Vec<Piece>, TooLarge> {
+/// Cuts an automaton over `alphabet` at its marks.
+pub(crate) fn pieces(marked: &Automaton, alphabet: &Alphabet, budget: &mut Budget) -> Result<Vec<Piece>, TooLarge> {
+    let stretch = |start, budget: &mut Budget, wanted: &dyn Fn(u32) -> bool| {
+        alphabet.widen(marked.stretch(start, budget, wanted)?, budget)
+    };
     let demanding = |automaton: Automaton| (!automaton.is_universal(0)).then_some(automaton);
     let mut pieces = Vec::new();
     for start in marked.after_mark(0, BEGIN, budget)? {
-        let before = demanding(marked.stretch(0, budget, |state| marked.step(state, BEGIN) == Some(start))?);
+        let before = demanding(stretch(0, budget, &|state| marked.step(state, BEGIN) == Some(start))?);
         for end in marked.after_mark(start, END, budget)? {
-            let matches = marked.stretch(start, budget, |state| marked.step(state, END) == Some(end))?;
-            let after = demanding(marked.stretch(end, budget, |state| marked.is_accepting(Some(state)))?);
+            let matches = stretch(start, budget, &|state| marked.step(state, END) == Some(end))?;
+            let after = demanding(stretch(end, budget, &|state| marked.is_accepting(Some(state)))?);
             pieces.push(Piece { before: before.clone(), matches, after });
         }
     }

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use gbnf_frontend::regular::Budget;
+use gbnf_frontend::regular::preferred::Alphabet;
 use gbnf_frontend::{CharSet, ExprId, Grammar, Place, RuleId};
 use indexmap::IndexMap;
 use schema_frontend::{Converter, Json, Notation, Options};
 
 use crate::definitions::Definitions;
-use crate::error::{LarkError, LarkErrorKind, Result};
+use crate::error::{LarkErrorKind, Result};
 use crate::lexemes::{Lexemes, Next};
 use crate::syntax::{Definition, Name, Node};
 use crate::terminals::{Terminal, Terminals};
@@ -25,8 +26,10 @@ pub(crate) fn lower<'a>(definitions: &'a Definitions<'a>, root: &'a str, mut bud
     let mut terminals = Terminals::new(definitions);
     let mut ignored = Vec::new();
     for (node, place) in &definitions.ignored {
-        let mut matches =
-            || Ok::<_, LarkError>(terminals.build(node, &mut budget)?.pattern(&mut budget)?.matches(&mut budget)?);
+        let mut matches = || -> Result<_> {
+            let pattern = terminals.build(node, &mut budget)?.pattern(&mut budget)?;
+            Ok(pattern.matches(&Alphabet::default(), &mut budget)?)
+        };
         ignored.push(matches().map_err(|error| error.or_at(place))?);
     }
     let first_ignored = definitions.ignored.first().map_or(&Place::Unknown, |(_, place)| place);

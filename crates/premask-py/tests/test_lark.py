@@ -1,6 +1,7 @@
 """Lark grammars, against Lark's own Earley parser."""
 
 import itertools
+import pathlib
 import random
 import re
 import warnings
@@ -139,8 +140,8 @@ def test_random_grammars(assertions):
     compare_random(lambda rng: random_grammar(rng, assertions), 30, texts("ab ", 4))
 
 
-COMMON = """DIGIT HEXDIGIT INT SIGNED_INT DECIMAL _EXP FLOAT SIGNED_FLOAT NUMBER SIGNED_NUMBER ESCAPED_STRING LCASE_LETTER
-UCASE_LETTER LETTER WORD CNAME WS_INLINE WS CR LF NEWLINE SH_COMMENT CPP_COMMENT C_COMMENT SQL_COMMENT""".split()
+LIBRARY = pathlib.Path(lark.__file__).parent / "grammars"
+COMMON = re.findall(r"^([A-Z]\w*|_EXP) ?:", (LIBRARY / "common.lark").read_text(), re.MULTILINE)
 COMMON_SAMPLES = [
     *texts("1.e-", 4),
     *texts("aF_g1+", 2),
@@ -191,8 +192,15 @@ def test_common_terminals_rank_among_alternatives_as_in_lark(name):
         ('start: INT DIGIT\n%import common (INT, DIGIT)\n%override DIGIT: "a"', texts("1a", 3)),
         ('start: "a" // one\n\n  # two\n  | "b" \\\n "c" -> x\r\n%declare A B\r\n!_y.-1: "d"', texts("abc", 2)),
         ('start: ("a"?)~3..60 ("b"~7)~1..2\n%ignore /(?<=a) /', ["a" * n + " " + "b" * 7 for n in [0, 1, 60, 61]]),
+        ("start: /\\bé\\w?\\b/ /[\\W\\d]+?٣?/ | /(\\w|\\w\\d)—/", texts("é中٣—a", 4)),
+        ("start: /(ab|a|abb|b|ba)(b|ab)?/ | /c(a|b|bb|ab|aa)c?/", texts("abc", 5)),
         ("start: WS\n%import unicode.WS", texts(" \xa0a", 2)),
     ],
 )
 def test_corners(text, samples):
     assert compare(text, samples)
+
+
+def test_the_grammar_of_lark_itself():
+    samples = ['a: "b"i | c~2..3 -> d\n%ignore /x/ // e\n', "?a.1: b?\n", "a: b?c\n", "A: B\n | [C]+", "a: (b\n", "a b"]
+    assert compare((LIBRARY / "lark.lark").read_text(), samples) >= 3

@@ -155,7 +155,9 @@ impl Lazy<'_> {
         let delimiters = Delimiters::new(words, &[], &mut self.budget)?;
         let begun = self.begun_with(words, &delimiters)?;
         let literals = patterns.iter().flat_map(|search| search.pattern.literals());
-        let names: BTreeSet<_> = words.iter().map(String::as_str).chain(literals).flat_map(bracketed).collect();
+        let mut names: BTreeSet<_> = words.iter().map(String::as_str).chain(literals).flat_map(bracketed).collect();
+        // A name that is a word never stays in the free text.
+        words.iter().for_each(|word| _ = names.remove(word.as_str()));
         if patterns.is_empty() {
             let text = delimiters.lower_from(&mut self.builder, Reach::AtMostOnce, interruption, |builder, found| {
                 // Of the words that end at one character, the first in the list wins.
@@ -249,7 +251,7 @@ impl Lazy<'_> {
         names: BTreeSet<&str>,
     ) -> Result<ExprId, LazyError> {
         for name in names {
-            self.budget.spend(text.state_count() * name.len())?;
+            self.budget.spend(text.state_count() * name.len().div_ceil(4))?;
             let label = self.tokens.spell(&mut self.builder, name, usize::MAX);
             for (state, node) in (0..text.state_count() as u32).zip(&mut nodes) {
                 let target = name.chars().try_fold(state, |state, char| text.step(state, char.into()));

@@ -2,7 +2,7 @@
 
 use crate::{Expr, ExprId, Grammar};
 
-/// For each expression, whether it matches some text. The counts of graphs are taken to fit.
+/// For each expression, whether it matches some text. Sets, and the counts of graphs, are taken to fit.
 pub(super) fn finishing(grammar: &Grammar) -> Vec<bool> {
     solve(grammar, false)
 }
@@ -35,6 +35,10 @@ fn solve(grammar: &Grammar, must_be_empty: bool) -> Vec<bool> {
                 }
                 size += graph.nodes.len();
             }
+            Expr::Set(set) if set.count.min == 0 && !set.members.iter().any(|member| member.is_required) => {
+                clauses.add(head, [])
+            }
+            Expr::Limited(_) => clauses.add(head, []),
             _ if must_be_empty => {}
             _ => clauses.add(head, []),
         }

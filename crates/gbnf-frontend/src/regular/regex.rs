@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 use regex_syntax::hir::{Class, Dot, Hir, HirKind, Literal, Look, Repetition};
 
 use super::dialect::{self, Group, Syntax};
-use super::{Automaton, Budget, RegexError, TooLarge, subsets};
+use super::subsets::{self, Alphabet};
+use super::{Automaton, Budget, RegexError, TooLarge};
 use crate::{Builder, CharSet, Count, ExprId};
 
 /// The set of texts that a pattern matches. `docs/regex.md` describes the syntax.
@@ -91,7 +92,7 @@ impl Regex {
 
     /// The minimal automaton of the members.
     pub fn automaton(&self, budget: &mut Budget) -> Result<Automaton, TooLarge> {
-        subsets::determinize(&self.hir, &self.groups, budget)
+        subsets::determinize(&self.hir, &self.groups, &Alphabet::default(), budget)
     }
 
     /// The expression for the members, with the regex's own structure.

@@ -2,6 +2,7 @@
 //!
 //! A subset carries each assertion's state after the text so far, and each of its threads carries its own debts.
 
+mod alphabet;
 mod anchors;
 pub(super) mod nfa;
 
@@ -14,11 +15,17 @@ use super::automaton::ranges_between;
 use super::dialect::Group;
 use super::{Automaton, Budget, Moves, TooLarge};
 use crate::CharSet;
+pub use alphabet::Alphabet;
 use nfa::{ACCEPT, Assertion, Debts, MARK, Nfa, Node};
 
 /// The minimal automaton of the texts that `hir` matches whole.
-pub(super) fn determinize(hir: &Hir, groups: &[Group], budget: &mut Budget) -> Result<Automaton, TooLarge> {
-    let mut nfa = Nfa::new(groups, None);
+pub(super) fn determinize(
+    hir: &Hir,
+    groups: &[Group],
+    alphabet: &Alphabet,
+    budget: &mut Budget,
+) -> Result<Automaton, TooLarge> {
+    let mut nfa = Nfa::new(groups, alphabet, None);
     let start = nfa.compile(hir, ACCEPT, budget)?;
     nfa.determinize(start, budget)
 }

@@ -12,8 +12,9 @@ use std::ops::Range;
 
 use regex_syntax::hir::{Hir, HirKind};
 
-use super::dialect::{self, Group, Syntax};
-use super::regex::{lengths, literal_text, lower};
+use super::dialect::{self, Group, Syntax, unicode_word};
+use super::regex::{class_members, lengths, literal_text, lower};
+pub use super::subsets::Alphabet;
 use super::{Automaton, Budget, RegexError, RegexErrorKind, TooLarge, Verbatim, subsets};
 use crate::{Builder, CharSet, Count, ExprId};
 pub use marks::{BEGIN, END};
@@ -22,9 +23,9 @@ pub use marks::{BEGIN, END};
 ///
 /// ```
 /// use gbnf_frontend::regular::Budget;
-/// use gbnf_frontend::regular::preferred::Pattern;
+/// use gbnf_frontend::regular::preferred::{Alphabet, Pattern};
 ///
-/// let comments = Pattern::python(r"<.*?>", &[])?.whole_matches(&mut Budget::default())?;
+/// let comments = Pattern::python(r"<.*?>", &[])?.whole_matches(&Alphabet::default(), &mut Budget::default())?;
 /// assert!(comments.accepts("<a>") && !comments.accepts("<a>b>"));
 /// # Ok::<(), gbnf_frontend::regular::RegexError>(())
 /// ```
@@ -98,19 +99,30 @@ impl Pattern {
         lower(&self.hir, &self.groups, builder, &mut Verbatim)
     }
 
+    /// An alphabet over which the automata of this pattern are small.
+    pub fn alphabet(&self) -> Alphabet {
+        let classes = parts(&self.hir).filter_map(|hir| match hir.kind() {
+            HirKind::Class(class) => Some(class_members(class)),
+            _ => None,
+        });
+        let letters = self.literals().flat_map(str::chars).filter(|char| !char.is_ascii()).map(CharSet::from);
+        let word = self.hir.properties().look_set().contains_word_unicode().then(|| unicode_word().clone());
+        Alphabet::new(classes.chain(letters).chain(word))
+    }
+
     /// The texts that the pattern can match from their start to their end, whatever it prefers.
-    pub fn members(&self, budget: &mut Budget) -> Result<Automaton, TooLarge> {
-        subsets::determinize(&self.hir, &self.groups, budget)
+    pub fn members(&self, alphabet: &Alphabet, budget: &mut Budget) -> Result<Automaton, TooLarge> {
+        subsets::determinize(&self.hir, &self.groups, alphabet, budget)
     }
 
     /// The texts of which Python's `match` takes all.
-    pub fn whole_matches(&self, budget: &mut Budget) -> Result<Automaton, TooLarge> {
-        threads::whole_matches(self, budget)
+    pub fn whole_matches(&self, alphabet: &Alphabet, budget: &mut Budget) -> Result<Automaton, TooLarge> {
+        threads::whole_matches(self, alphabet, budget)
     }
 
     /// The texts `u BEGIN w END v` in which Python's `match`, started after `u`, takes exactly `w`.
-    pub fn matches(&self, budget: &mut Budget) -> Result<Automaton, TooLarge> {
-        threads::matches(self, budget)
+    pub fn matches(&self, alphabet: &Alphabet, budget: &mut Budget) -> Result<Automaton, TooLarge> {
+        threads::matches(self, alphabet, budget)
     }
 
     /// A search in a growing buffer, which *fires* as soon as some match is complete and its assertions are settled.

@@ -7,7 +7,7 @@ use fxhash::FxHashSet;
 use regex_syntax::hir::{Dot, Hir, Repetition};
 use smallvec::SmallVec;
 
-use super::{BEGIN, END, Pattern};
+use super::{Alphabet, BEGIN, END, Pattern};
 use crate::regular::subsets::nfa::{ACCEPT, Action, Debts, MARK, Nfa, Node, Order};
 use crate::regular::{Automaton, Budget, Moves, TooLarge};
 
@@ -15,8 +15,12 @@ use crate::regular::{Automaton, Budget, Moves, TooLarge};
 const MATCH: u32 = 0;
 
 /// See [`Pattern::whole_matches`].
-pub(super) fn whole_matches(pattern: &Pattern, budget: &mut Budget) -> Result<Automaton, TooLarge> {
-    let (nfa, start) = anchored(pattern, budget)?;
+pub(super) fn whole_matches(
+    pattern: &Pattern,
+    alphabet: &Alphabet,
+    budget: &mut Budget,
+) -> Result<Automaton, TooLarge> {
+    let (nfa, start) = anchored(pattern, alphabet, budget)?;
     explore(&nfa, vec![Thread::at(start)], budget, |run, threads, moves| {
         nfa.report(run, threads, moves, |next| next.threads.iter().any(|thread| !thread.is_past));
         threads.iter().find(|thread| nfa.wins_at_the_end(thread)).is_some_and(|winner| !winner.is_past)
@@ -24,8 +28,8 @@ pub(super) fn whole_matches(pattern: &Pattern, budget: &mut Budget) -> Result<Au
 }
 
 /// See [`Pattern::matches`].
-pub(super) fn matches(pattern: &Pattern, budget: &mut Budget) -> Result<Automaton, TooLarge> {
-    let (nfa, start) = anchored(pattern, budget)?;
+pub(super) fn matches(pattern: &Pattern, alphabet: &Alphabet, budget: &mut Budget) -> Result<Automaton, TooLarge> {
+    let (nfa, start) = anchored(pattern, alphabet, budget)?;
     explore(&nfa, Vec::new(), budget, |run, threads, moves| match run.marks {
         0 => {
             nfa.report(run, threads, moves, |_| true);
@@ -46,8 +50,8 @@ pub(super) fn matches(pattern: &Pattern, budget: &mut Budget) -> Result<Automato
 }
 
 /// The automaton of a match that notes where it ends, and its start.
-fn anchored<'a>(pattern: &'a Pattern, budget: &mut Budget) -> Result<(Nfa<'a>, u32), TooLarge> {
-    let mut nfa = Nfa::new(&pattern.groups, Some(Order::Python));
+fn anchored<'a>(pattern: &'a Pattern, alphabet: &'a Alphabet, budget: &mut Budget) -> Result<(Nfa<'a>, u32), TooLarge> {
+    let mut nfa = Nfa::new(&pattern.groups, alphabet, Some(Order::Python));
     let end = nfa.act(Action::Open(MATCH), ACCEPT);
     let start = nfa.compile(&pattern.hir, end, budget)?;
     Ok((nfa, start))
@@ -56,7 +60,8 @@ fn anchored<'a>(pattern: &'a Pattern, budget: &mut Budget) -> Result<(Nfa<'a>, u
 /// See [`Pattern::search`].
 pub(super) fn search(pattern: &Pattern, budget: &mut Budget) -> Result<Automaton, TooLarge> {
     let skipped = Hir::repetition(Repetition { min: 0, max: None, greedy: false, sub: Hir::dot(Dot::AnyChar).into() });
-    let mut nfa = Nfa::new(&pattern.groups, Some(Order::Ecma));
+    let alphabet = Alphabet::default();
+    let mut nfa = Nfa::new(&pattern.groups, &alphabet, Some(Order::Ecma));
     let start = nfa.compile(&pattern.hir, ACCEPT, budget)?;
     let start = nfa.act(Action::Open(MATCH), start);
     let start = nfa.compile(&skipped, start, budget)?;

@@ -2,6 +2,7 @@
 
 use regex_syntax::hir::Look;
 
+use super::Alphabet;
 use super::nfa::MARK;
 use crate::CharSet;
 use crate::regular::dialect::{LINE_ENDS, unicode_word};
@@ -24,7 +25,7 @@ enum AnchorState {
 }
 
 /// The marked automaton of `^`, `$`, `\b` or `\B`.
-pub(super) fn marked_anchor(look: Look, budget: &mut Budget) -> Result<Automaton, TooLarge> {
+pub(super) fn marked_anchor(look: Look, alphabet: &Alphabet, budget: &mut Budget) -> Result<Automaton, TooLarge> {
     let holds = |before, after| match look {
         Look::Start => before == Neighbour::None,
         Look::End => after == Neighbour::None,
@@ -35,7 +36,7 @@ pub(super) fn marked_anchor(look: Look, budget: &mut Budget) -> Result<Automaton
         _ => unreachable!("the dialect writes no other anchor"),
     };
     let word = match look {
-        Look::WordUnicode | Look::WordUnicodeNegate => unicode_word().clone(),
+        Look::WordUnicode | Look::WordUnicodeNegate => alphabet.narrow(unicode_word().clone()),
         _ => CharSet::from_iter(['0'..='9', 'A'..='Z', '_'..='_', 'a'..='z']),
     };
     let line_end = CharSet::from_iter(LINE_ENDS.map(|end| end..=end));

@@ -6,15 +6,16 @@
 //! assertion, so they nest freely.
 
 use fxhash::FxBuildHasher;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use regex_syntax::hir::{Hir, HirKind, Look, Repetition};
 use smallvec::SmallVec;
 
+use super::Alphabet;
 use super::anchors::marked_anchor;
-use crate::RangeSet;
 use crate::regular::dialect::Group;
 use crate::regular::regex::{any_text, class_members, literal_text};
 use crate::regular::{Automaton, Budget, TooLarge};
+use crate::{CharSet, RangeSet};
 
 pub const MARK: u32 = 0x11_0000;
 pub const ACCEPT: u32 = 0;
@@ -28,6 +29,7 @@ pub struct Nfa<'a> {
     pub sets: IndexSet<RangeSet<u32>, FxBuildHasher>,
     pub assertions: Vec<Assertion<'a>>,
     groups: &'a [Group],
+    alphabet: &'a Alphabet,
     order: Option<Order>,
     /// A node from which every text is accepted, which makes all other threads needless.
     pub sink: Option<u32>,
@@ -84,8 +86,16 @@ pub struct Assertion<'a> {
 }
 
 impl<'a> Nfa<'a> {
-    pub fn new(groups: &'a [Group], order: Option<Order>) -> Self {
-        Self { nodes: vec![Node::Accept], sets: Default::default(), assertions: Vec::new(), groups, order, sink: None }
+    pub fn new(groups: &'a [Group], alphabet: &'a Alphabet, order: Option<Order>) -> Self {
+        Self {
+            nodes: vec![Node::Accept],
+            sets: Default::default(),
+            assertions: Vec::new(),
+            groups,
+            alphabet,
+            order,
+            sink: None,
+        }
     }
 
     fn add(&mut self, node: Node) -> u32 {
@@ -102,6 +112,10 @@ impl<'a> Nfa<'a> {
         self.add(Node::Read { set, next })
     }
 
+    fn read_char(&mut self, set: CharSet, next: u32) -> u32 {
+        self.read(self.alphabet.narrow(set).code_points().clone(), next)
+    }
+
     /// A node that matches `hir` and goes on to `next`.
     pub fn compile(&mut self, hir: &'a Hir, next: u32, budget: &mut Budget) -> Result<u32, TooLarge> {
         budget.spend(8)?;
@@ -109,19 +123,21 @@ impl<'a> Nfa<'a> {
             HirKind::Empty => next,
             HirKind::Literal(literal) => {
                 budget.spend(4 * literal.0.len())?;
-                let codes = literal_text(literal).chars().rev().map(u32::from);
-                codes.fold(next, |next, code| self.read((code..code + 1).into(), next))
+                literal_text(literal).chars().rfold(next, |next, char| self.read_char(char.into(), next))
             }
             HirKind::Class(class) => {
                 let members = class_members(class);
                 budget.spend(members.code_points().ranges().len())?;
-                self.read(members.code_points().clone(), next)
+                self.read_char(members, next)
             }
             HirKind::Concat(parts) => parts.iter().try_rfold(next, |next, part| self.compile(part, next, budget))?,
-            HirKind::Alternation(parts) => {
-                let starts = parts.iter().map(|part| self.compile(part, next, budget)).collect::<Result<_, _>>()?;
-                self.add(Node::Fork(starts))
-            }
+            HirKind::Alternation(parts) => match parts.iter().map(|part| self.word(part)).collect() {
+                Some(words) => self.trie(words, next, budget)?,
+                None => {
+                    let starts = parts.iter().map(|part| self.compile(part, next, budget)).collect::<Result<_, _>>()?;
+                    self.add(Node::Fork(starts))
+                }
+            },
             HirKind::Repetition(repeat) => self.repeat(repeat, next == ACCEPT && hir == any_text(), next, budget)?,
             HirKind::Look(Look::End) if self.order == Some(Order::Ecma) => self.act(Action::EndOfBuffer, next),
             HirKind::Look(_) => self.assert(hir, next, budget)?,
@@ -135,6 +151,42 @@ impl<'a> Nfa<'a> {
                 _ => self.compile(&capture.sub, next, budget)?,
             },
         })
+    }
+
+    /// The text of an alternative that is nothing but a literal.
+    fn word(&self, hir: &'a Hir) -> Option<&'a str> {
+        let is = |part: &Hir, group| matches!(part.kind(), HirKind::Capture(it) if Group::of(it, self.groups) == group);
+        match (hir.kind(), hir.kind().subs()) {
+            (HirKind::Literal(literal), _) => Some(literal_text(literal)),
+            (HirKind::Capture(_), [inside]) if is(hir, Group::String) => self.word(inside),
+            (HirKind::Concat(_), [first, second]) if is(first, Group::Separator) => self.word(second),
+            _ => None,
+        }
+    }
+
+    /// Alternatives that are all words, with one thread for those that begin alike. Two words that differ in a character
+    /// never match the same text, so the only order to keep is that between a word and its extensions.
+    fn trie(&mut self, words: Vec<&str>, next: u32, budget: &mut Budget) -> Result<u32, TooLarge> {
+        budget.spend(words.iter().map(|word| 4 * word.len()).sum())?;
+        let start = self.add(Node::Accept);
+        let mut todo = vec![(start, words)];
+        while let Some((fork, words)) = todo.pop() {
+            let mut branches = IndexMap::<_, Vec<_>, FxBuildHasher>::default();
+            let mut has_ended = false;
+            for mut word in words.into_iter().map(str::chars) {
+                let first = word.next();
+                has_ended |= first.is_none();
+                branches.entry((first, has_ended)).or_default().push(word.as_str());
+            }
+            let branches = branches.into_iter().map(|((first, _), rests)| {
+                let Some(first) = first else { return next };
+                let fork = self.add(Node::Accept);
+                todo.push((fork, rests));
+                self.read_char(first.into(), fork)
+            });
+            self.nodes[fork as usize] = Node::Fork(branches.collect());
+        }
+        Ok(start)
     }
 
     fn repeat(
@@ -195,7 +247,7 @@ impl<'a> Nfa<'a> {
             return Ok(known);
         }
         let (marked, negated) = match written.kind() {
-            HirKind::Look(look) => (marked_anchor(*look, budget)?, false),
+            HirKind::Look(look) => (marked_anchor(*look, self.alphabet, budget)?, false),
             HirKind::Capture(capture) => match Group::of(capture, self.groups) {
                 Group::LookAround { behind, negated } => {
                     (self.marked_look_around(&capture.sub, behind, budget)?, negated)
@@ -209,7 +261,7 @@ impl<'a> Nfa<'a> {
     }
 
     fn marked_look_around(&self, item: &'a Hir, behind: bool, budget: &mut Budget) -> Result<Automaton, TooLarge> {
-        let mut inner = Nfa::new(self.groups, None);
+        let mut inner = Nfa::new(self.groups, self.alphabet, None);
         let mut start = inner.compile(any_text(), ACCEPT, budget)?;
         if !behind {
             start = inner.compile(item, start, budget)?;
