@@ -5,6 +5,7 @@
 //! - [`tags`]: the structural tags that inference servers send.
 #![forbid(unsafe_code)]
 
+mod document;
 pub mod peg;
 pub mod tags;
 pub mod tools;

@@ -1,40 +1,104 @@
-//! Tool calls.
+//! Tool calls: OpenAI-style definitions in, and a grammar and a streaming parser out, both from one PEG.
+//!
+//! ```
+//! use peg_frontend::tools::{ToolOptions, read_tools};
+//!
+//! let tools = r#"[{"name": "ping", "parameters": {"properties": {"host": {"type": "string"}}}}]"#;
+//! let (_grammar, parser) = read_tools(tools, &ToolOptions::default(), &Default::default())?;
+//! let message = parser.parse("<tool_call>\n{\"name\": \"ping\", \"arguments\": {\"host\": \"loc")?;
+//! assert_eq!(message.calls[0].arguments, r#"{"host": "loc"}"#);
+//! assert!(message.is_partial);
+//! # Ok::<(), peg_frontend::tools::ToolsError>(())
+//! ```
 
-use gbnf_frontend::{Grammar, Place};
-use serde::{Deserialize, Serialize};
+mod definitions;
+mod error;
+mod formats;
+mod message;
+mod options;
+mod repair;
+mod stream;
+mod turn;
+mod xml;
 
-/// How a model writes its calls.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ToolOptions {}
+use std::sync::{Arc, OnceLock};
 
-/// The grammar of calls to the tools in `text`.
-pub fn from_tools(
-    _text: &str,
-    _options: &ToolOptions,
-    _schema: &schema_frontend::Options,
-) -> Result<Grammar, ToolsError> {
-    Err(ToolsError)
+use gbnf_frontend::Grammar;
+use hashbrown::HashMap;
+use pda_core::reference::Machine;
+use schema_frontend::{Converter, Members, Notation, Options, Style};
+
+pub use error::{ToolsError, ToolsErrorKind};
+pub use message::{Call, Delta, Message};
+pub use options::{Choice, Format, Reasoning, ToolOptions};
+pub use stream::ToolStream;
+
+use crate::peg::{Parser, Supplied};
+use formats::Syntax;
+
+/// Reads the output of a model that was given some tools. It is immutable and cheap to clone.
+#[derive(Clone, Debug)]
+pub struct ToolParser(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    parser: Parser,
+    syntax: &'static Syntax,
+    /// The tools by name, where arguments are not written as JSON.
+    signatures: HashMap<String, Signature>,
+    schema_options: Options,
 }
 
-/// What is wrong with a list of tools.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a list of tools cannot be read yet")]
-pub struct ToolsError;
+/// What a reader of untyped arguments needs to know of a tool.
+#[derive(Debug)]
+struct Signature {
+    members: Members,
+    schema: String,
+    /// Recognises valid arguments in JSON. It is made when a value first has two readings.
+    recogniser: OnceLock<Option<Machine>>,
+}
 
-impl ToolsError {
-    /// Where in the input it is.
-    pub fn place(&self) -> Place {
-        Place::Unknown
+/// The grammar of a turn in which the tools in `text` may be called, and the parser for it.
+pub fn read_tools(text: &str, options: &ToolOptions, schema: &Options) -> Result<(Grammar, ToolParser), ToolsError> {
+    let tools = definitions::offered(definitions::read(text)?, &options.choice)?;
+    let syntax = options.format.syntax();
+    let notation = Notation { style: syntax.style, ..Notation::default() };
+    let (mut supplied, mut converter, mut signatures) = (Supplied::default(), Converter::default(), HashMap::new());
+    for tool in &tools {
+        let converted = converter.convert_objects(&mut supplied.builder, &tool.parameters, schema, &notation);
+        let (arguments, members) = converted.map_err(|error| ToolsError::from(error).of_tool(&tool.name))?;
+        supplied.schemas.insert(&tool.name, arguments);
+        if syntax.style != Style::Json {
+            let schema = tool.parameters.source().into();
+            signatures.insert(tool.name.clone(), Signature { members, schema, recogniser: OnceLock::new() });
+        }
+    }
+    let mut names: Vec<_> = tools.iter().map(|tool| tool.name.as_str()).collect();
+    // A name may be another one and the marker after it, and would then never get its turn.
+    names.sort_by_key(|name| std::cmp::Reverse(name.len()));
+    let parser = turn::parser(syntax, &names, options)?;
+    let grammar = parser.grammar_with(false, schema, supplied)?;
+    Ok((grammar, ToolParser(Arc::new(Shared { parser, syntax, signatures, schema_options: schema.clone() }))))
+}
+
+/// The grammar of [`read_tools`].
+pub fn from_tools(text: &str, options: &ToolOptions, schema: &Options) -> Result<Grammar, ToolsError> {
+    Ok(read_tools(text, options, schema)?.0)
+}
+
+impl ToolParser {
+    /// Reads a whole output, with or without its stop token. One that was cut off is read as far as it goes.
+    ///
+    /// It is an error if the output breaks the format, which the grammar never lets it do.
+    pub fn parse(&self, output: impl AsRef<[u8]>) -> Result<Message, ToolsError> {
+        let mut stream = self.stream();
+        stream.feed(output)?;
+        stream.finish()?;
+        Ok(stream.message())
     }
 
-    /// Whether a limit of size or nesting was passed.
-    pub fn is_limit(&self) -> bool {
-        false
-    }
-
-    /// What the author can try.
-    pub fn hint(&self) -> Option<String> {
-        None
+    /// A reader for one output that is fed piece by piece.
+    pub fn stream(&self) -> ToolStream {
+        ToolStream::new(self.clone())
     }
 }
