@@ -1,15 +1,46 @@
-//! `premask.peg`.
+//! `premask.peg`. `python/premask/peg.pyi` has the signatures and the documentation.
 
+mod builder;
+mod parser;
+mod tree;
+
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyString};
 
-pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::errors::raise;
+use crate::grammar::Grammar;
+use parser::Parser;
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    let peg = PyModule::new(module.py(), "peg")?;
+    peg.add_class::<builder::Builder>()?;
+    peg.add_class::<builder::Peg>()?;
+    peg.add_class::<Parser>()?;
+    peg.add_class::<parser::Stream>()?;
+    peg.add_class::<parser::Event>()?;
+    peg.add_class::<tree::Parse>()?;
+    peg.add_class::<tree::Node>()?;
+    module.add_submodule(&peg)
 }
 
-pub fn grammar(
-    _parser: &Bound<PyAny>,
-    _lazy: bool,
-    _options: &premask::SchemaOptions,
-) -> PyResult<crate::grammar::Grammar> {
-    Err(crate::errors::GrammarError::new_err("a parser cannot be read yet"))
+/// The grammar of a parser, or of its saved form.
+pub fn grammar(parser: &Bound<PyAny>, lazy: bool, options: &premask::SchemaOptions) -> PyResult<Grammar> {
+    let built = match parser.cast::<Parser>() {
+        Ok(built) => built.get().0.clone(),
+        Err(_) if parser.is_instance_of::<builder::Peg>() => {
+            return Err(PyTypeError::new_err("this parser is not finished: pass what `Builder.build` makes of it"));
+        }
+        Err(_) => Parser::from_json(parser)?.0,
+    };
+    parser.py().detach(|| premask::Grammar::from_peg(&built, lazy, options)).map(Grammar).map_err(raise)
+}
+
+/// The bytes of a model's output, which is `str` or `bytes`.
+pub fn output_bytes<'a>(output: &'a Bound<PyAny>) -> PyResult<&'a [u8]> {
+    match (output.cast::<PyString>(), output.cast::<PyBytes>()) {
+        (Ok(text), _) => Ok(text.to_str()?.as_bytes()),
+        (_, Ok(bytes)) => Ok(bytes.as_bytes()),
+        _ => Err(PyTypeError::new_err(format!("the text must be str or bytes, not {}", output.get_type().name()?))),
+    }
 }
