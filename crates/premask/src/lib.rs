@@ -52,5 +52,5 @@ pub use mask_cache::{
 };
 pub use matcher::{Matcher, ReferenceMatcher, allocate_bitmask, fill_bitmasks};
 pub use schema_frontend::{KeyOrder, Options as SchemaOptions, Whitespace};
-pub use tools::ToolOptions;
+pub use tools::{ToolOptions, Tools};
 pub use vocabulary::{AddedToken, TokenizerModel, TokenizerSnapshot, Vocabulary};

@@ -3,6 +3,7 @@
 import importlib
 from types import ModuleType
 
+from premask import peg
 from premask._bitmask import allocate_bitmask, apply_bitmask
 from premask._premask import (
     BlobError,
@@ -18,6 +19,7 @@ from premask._premask import (
     compile,
     fill_bitmasks,
 )
+from premask._tools import ToolCall, ToolMessage, Tools, ToolStream
 
 __all__ = [
     "BlobError",
@@ -28,12 +30,17 @@ __all__ = [
     "LimitError",
     "Matcher",
     "ReferenceMatcher",
+    "ToolCall",
+    "ToolMessage",
+    "ToolStream",
+    "Tools",
     "Vocabulary",
     "__version__",
     "allocate_bitmask",
     "apply_bitmask",
     "compile",
     "fill_bitmasks",
+    "peg",
 ]
 
 

@@ -92,7 +92,7 @@ class Grammar:
 
     @staticmethod
     def from_peg(parser: Any, lazy: bool = False, **options: Unpack[_SchemaOptions]) -> Grammar:
-        """The texts that a `premask.peg.Parser` parses whole. With `lazy`, free text and then a trigger rule."""
+        """The texts that a `premask.peg.Parser` parses whole. With `lazy`, those of its trigger rules."""
 
     def lazy(
         self, words: Iterable[str] = (), patterns: Iterable[str] = (), tokens: Iterable[int | str] = ()
