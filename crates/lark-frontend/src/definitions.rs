@@ -16,6 +16,10 @@ pub(crate) struct Definitions<'a> {
     pub all: Vec<Definition<'a>>,
     /// Indices into `all`, by module and name.
     names: IndexMap<(&'static str, &'a str), usize>,
+    /// What is yet to be added to each definition. The last goes first.
+    extensions: IndexMap<usize, Vec<Node<'a>>>,
+    /// The modules that are loaded.
+    modules: HashSet<&'static str>,
     pub ignored: Vec<(Node<'a>, Place)>,
     pub warnings: Vec<String>,
 }
@@ -27,6 +31,11 @@ impl<'a> Definitions<'a> {
         // An import holds for the whole grammar, wherever it is written.
         statements.sort_by_key(|statement| !matches!(statement, Statement::Import { .. }));
         statements.into_iter().try_for_each(|statement| definitions.apply(statement))?;
+        for (definition, extensions) in std::mem::take(&mut definitions.extensions) {
+            if let Some(Node::Choice(choices)) = &mut definitions.all[definition].body {
+                choices.splice(..0, extensions.into_iter().rev());
+            }
+        }
         definitions.check_names()?;
         Ok(definitions)
     }
@@ -72,14 +81,12 @@ impl<'a> Definitions<'a> {
             }
             Statement::Extend(Definition { name, parameters, body, .. }) => {
                 let index = self.find(&name)?;
-                let base = &mut self.all[index];
-                match &mut base.body {
-                    _ if base.parameters != parameters => {
-                        return Err(LarkErrorKind::OtherParameters(name.text.into()).at(&name.place));
-                    }
-                    Some(Node::Choice(choices)) => _ = choices.splice(..0, body),
-                    _ => return Err(LarkErrorKind::OnlyDeclared(name.text.into()).at(&name.place)),
+                if self.all[index].body.is_none() {
+                    return Err(LarkErrorKind::OnlyDeclared(name.text.into()).at(&name.place));
+                } else if self.all[index].parameters != parameters {
+                    return Err(LarkErrorKind::OtherParameters(name.text.into()).at(&name.place));
                 }
+                self.extensions.entry(index).or_default().extend(body);
             }
             Statement::Ignore(node, place) => self.ignored.push((node, place)),
             Statement::Import { module, names } => {
@@ -106,7 +113,7 @@ impl<'a> Definitions<'a> {
     fn load(&mut self, name: &str, place: &Place) -> Result<&'static str> {
         let (module, text) =
             library::module(name).ok_or_else(|| LarkErrorKind::UnknownModule(name.into()).at(place))?;
-        if !self.all.iter().any(|definition| definition.name.module == module) {
+        if self.modules.insert(module) {
             parser::parse(text, module, &mut Vec::new())?
                 .into_iter()
                 .try_for_each(|statement| self.apply(statement))?;

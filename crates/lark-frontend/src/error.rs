@@ -94,7 +94,8 @@ impl LarkError {
         use LarkErrorKind::*;
         match &*self.kind {
             Schema(error) => error.is_limit(),
-            Syntax(GbnfErrorKind::TooDeep { .. }) | Regex(RegexErrorKind::TooDeep { .. }) => true,
+            Syntax(GbnfErrorKind::TooDeep { .. })
+            | Regex(RegexErrorKind::TooDeep { .. } | RegexErrorKind::TooLarge(_)) => true,
             kind => matches!(kind, TooManyInstances { .. } | TooLarge(_)),
         }
     }

@@ -48,6 +48,10 @@ pub(crate) fn lower<'a>(definitions: &'a Definitions<'a>, root: &'a str, mut bud
     while let Some(((index, arguments), &rule)) = lowering.instances.get_index(done) {
         let definition = &definitions.all[*index];
         let scope = definition.parameters.iter().copied().zip(arguments.iter().copied()).collect();
+        lowering
+            .lexemes
+            .budget
+            .spend(definition.name.text.len() + definition.parameters.iter().map(|it| it.len()).sum::<usize>())?;
         let body = lowering.body(definition, &scope).map_err(|error| error.or_at(&definition.name.place))?;
         lowering.lexemes.builder.define(rule, body);
         done += 1;
@@ -99,7 +103,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn node(&mut self, node: &Node<'a>, scope: &Scope) -> Result<ExprId> {
-        self.lexemes.budget.spend(STEPS_PER_NODE)?;
+        self.lexemes.budget.spend(STEPS_PER_NODE + node.size())?;
         let mut all =
             |parts: &[Node<'a>]| -> Result<Vec<_>> { parts.iter().map(|part| self.node(part, scope)).collect() };
         match node {
@@ -110,7 +114,6 @@ impl<'a> Lowering<'a> {
             }
             Node::Use(name, arguments) => self.apply(name, arguments, scope),
             Node::Literal(literal) => {
-                self.lexemes.budget.spend(literal.value.len())?;
                 let terminal = Rc::new(Terminal::of(literal));
                 let lower = |this: &mut Self| this.lexemes.terminal(&terminal);
                 self.lexeme(Lexeme::Literal(Rc::clone(&terminal)), &literal.place, lower)
@@ -119,10 +122,7 @@ impl<'a> Lowering<'a> {
                 let token = self.lexemes.builder.token(terminal.clone(), place.clone());
                 self.lexemes.after_gap(&Next::End, token)
             }
-            Node::Json(schema, place) => {
-                self.lexemes.budget.spend(schema.len())?;
-                self.lexeme(Lexeme::Json(schema), place, |this| this.json(schema))
-            }
+            Node::Json(schema, place) => self.lexeme(Lexeme::Json(schema), place, |this| this.json(schema)),
         }
     }
 
@@ -185,6 +185,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn argument(&mut self, node: &Node<'a>, scope: &Scope) -> Result<Argument> {
+        self.lexemes.budget.spend(STEPS_PER_NODE + node.size())?;
         if let Node::Use(name, arguments) = node
             && arguments.is_empty()
         {

@@ -113,15 +113,14 @@ impl Surroundings<'_> {
         self.states.insert_full(state).0 as u32
     }
 
-    fn step(&mut self, state: u32, code: u32) -> Option<u32> {
-        let State { contexts, debts: owed } = &self.states[state as usize];
+    fn step(&self, state: &State, code: u32) -> Option<State> {
         let mut debts = BTreeSet::new();
-        for &(which, state) in owed {
+        for &(which, state) in &state.debts {
             let (after, _) = self.after[which];
             debts.extend(Some((which, after.step(state, code)?)).filter(|&(_, next)| !after.is_universal(next)));
         }
-        let contexts = self.before.iter().zip(contexts).map(|(before, &state)| before.step(state?, code)).collect();
-        Some(self.number(State { contexts, debts }))
+        let contexts = self.before.iter().zip(&state.contexts).map(|(before, &state)| before.step(state?, code));
+        Some(State { contexts: contexts.collect(), debts })
     }
 
     fn may_end(&self, state: u32) -> bool {
@@ -138,8 +137,16 @@ impl Surroundings<'_> {
 impl Machine for Surroundings<'_> {
     type Error = LarkError;
 
-    fn read(&mut self, builder: &mut Builder, id: ExprId, state: u32) -> Result<Vec<(ExprId, u32)>> {
+    fn read(
+        &mut self,
+        builder: &mut Builder,
+        id: ExprId,
+        state: u32,
+        budget: &mut Budget,
+    ) -> Result<Vec<(ExprId, u32)>> {
         let (copy, mut here) = (self.source.copy(id), self.states[state as usize].clone());
+        let steps_per_move = 4 + here.contexts.len() + 4 * here.debts.len();
+        budget.spend(steps_per_move)?;
         let way = match (self.placeholders.get(&id), self.source.grammar().expr(id)) {
             (Some(&Demand::Before(which)), _) => {
                 self.before[which].is_accepting(here.contexts[which]).then_some((ExprId::EMPTY, state))
@@ -149,14 +156,19 @@ impl Machine for Surroundings<'_> {
                 Some((ExprId::EMPTY, self.number(here)))
             }
             (_, Expr::Literal(text) | Expr::Spelled(text)) => {
-                text.chars().try_fold(state, |state, char| self.step(state, char.into())).map(|next| (copy, next))
+                budget.spend(steps_per_move * text.len())?;
+                text.chars()
+                    .try_fold(here, |state, char| self.step(&state, char.into()))
+                    .map(|next| (copy, self.number(next)))
             }
             (_, Expr::Class(set)) => {
                 if !self.classes.contains_key(&(id, state)) {
                     let before = self.before.iter().zip(&here.contexts).flat_map(|(before, &state)| before.cuts(state));
                     let after = here.debts.iter().flat_map(|&(which, state)| self.after[which].0.cuts(Some(state)));
-                    let cuts: Vec<_> = before.chain(after).collect();
-                    let ways = split_class(builder, set, cuts, |code| self.step(state, code));
+                    let cuts: BTreeSet<_> = before.chain(after).collect();
+                    budget.spend(steps_per_move * (cuts.len() + set.code_points().ranges().len()))?;
+                    let ways =
+                        split_class(builder, set, cuts, |code| self.step(&here, code).map(|next| self.number(next)));
                     self.classes.insert((id, state), ways);
                 }
                 return Ok(self.classes[&(id, state)].clone());

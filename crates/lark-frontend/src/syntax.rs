@@ -73,6 +73,17 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// The bytes of text or data in this node itself.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Use(name, _) => name.text.len(),
+            Self::Literal(literal) => literal.value.len(),
+            Self::Token(terminal, _) => terminal.to_string().len(),
+            Self::Json(text, _) => text.len(),
+            Self::Choice(_) | Self::Sequence(_) | Self::Repeat { .. } => 0,
+        }
+    }
+
     /// The names that it uses.
     pub fn names(&self) -> impl Iterator<Item = &Name<'a>> {
         self.walk().filter_map(|node| if let Self::Use(name, _) = node { Some(name) } else { None })

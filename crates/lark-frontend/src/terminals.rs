@@ -74,7 +74,7 @@ impl Terminal {
 
     pub fn pattern(&self, budget: &mut Budget) -> Result<Pattern> {
         budget.spend(STEPS_PER_BYTE * self.regex.len())?;
-        Pattern::python(&self.regex, &self.strings)
+        Pattern::python(&self.regex, &self.strings, budget)
             .map_err(|error| LarkErrorKind::Regex(error.kind).at(&Place::Unknown))
     }
 

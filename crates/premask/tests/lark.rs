@@ -129,6 +129,7 @@ fn what_is_too_large_is_refused() {
         format!("start: {}\"a\"{}", "t{".repeat(100_000), "}".repeat(100_000)),
         format!("start: T0\n{doubling}T60: \"a\""),
         "start: t{\"a\"}\nt{x}: x | t{t{x}}".into(),
+        format!("start: /{}/", r"\w".repeat(100_000)),
         "start: /[ab]*?a[ab]{40}?c?[ab]/ /[ab]*a[ab]{40}(?!c)/".into(),
     ] {
         assert_eq!(error(&text).kind(), ErrorKind::Limit, "{}", error(&text));

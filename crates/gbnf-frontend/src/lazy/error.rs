@@ -57,6 +57,8 @@ pub enum LazyError {
     NeedsVocabulary,
     #[error("a trigger reaches inside a part of the grammar that cannot be cut")]
     CannotCut,
+    #[error("there are more than {limit} trigger tokens")]
+    TooManyTokens { limit: usize },
     #[error("the triggers are too complex for this grammar: {0}")]
     TooLarge(#[from] TooLarge),
 }
@@ -75,7 +77,7 @@ impl LazyError {
     pub fn is_limit(&self) -> bool {
         match self {
             Self::Pattern { error, .. } => error.is_limit(),
-            error => matches!(error, Self::TooLarge(_)),
+            error => matches!(error, Self::TooLarge(_) | Self::TooManyTokens { .. }),
         }
     }
 

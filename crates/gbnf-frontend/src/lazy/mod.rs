@@ -92,7 +92,8 @@ fn build(grammar: &Grammar, triggers: &Triggers, vocabulary: Option<&dyn Tokens>
     let mut builder = Builder::new();
     let patterns = patterns.iter().map(|text| Search::new(text, &mut budget)).collect::<Result<_, _>>()?;
     let tokens = TriggerTokens::new(tokens, vocabulary, has_no_text, &mut builder)?;
-    budget.spend(tokens.all.len().saturating_mul(grammar.exprs().len()))?;
+    let spelled = grammar.exprs().map(|(_, expr)| if let Expr::Spelled(text) = expr { text.len() } else { 0 });
+    budget.spend(tokens.all.len().saturating_mul(spelled.sum()))?;
     let source = Source::new(grammar, &mut builder, |builder, id, copy| match grammar.expr(id) {
         Expr::Spelled(text) if !tokens.all.is_empty() => tokens.spell(builder, text, 0),
         _ => copy,
@@ -113,7 +114,7 @@ struct Search {
 impl Search {
     fn new(text: &str, budget: &mut Budget) -> Result<Self, LazyError> {
         let trigger = Trigger::Pattern(text.into());
-        let searched = Pattern::ecma(text).and_then(|pattern| Ok((pattern.search(budget)?, pattern)));
+        let searched = Pattern::ecma(text, budget).and_then(|pattern| Ok((pattern.search(budget)?, pattern)));
         match searched {
             Err(error) => Err(LazyError::Pattern { trigger, error }),
             Ok((automaton, _)) if !automaton.accepts("") => Err(LazyError::Empty(trigger)),

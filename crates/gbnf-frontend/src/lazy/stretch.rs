@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::LazyError;
 use super::tokens::TriggerTokens;
 use crate::product::{Machine, Source, split_class};
-use crate::regular::{Automaton, TooLarge};
+use crate::regular::{Automaton, Budget};
 use crate::{Builder, Expr, ExprId, Place, RangeSet, TokenRef, TokenTerminal};
 
 /// Runs an automaton over the start of a grammar, until it is in a state in which its trigger has fired.
@@ -16,12 +16,7 @@ pub(super) struct Stretch<'a> {
     tokens: &'a TriggerTokens<'a>,
     fired: Vec<bool>,
     brief: Vec<bool>,
-    /// The tokens that may still be looked at one by one.
-    spare_tokens: usize,
 }
-
-/// How many tokens the terminals with sets of ids may hold together, counted once for each state that reads them.
-const MAX_TOKENS: usize = 20_000_000;
 
 impl<'a> Stretch<'a> {
     pub fn new(
@@ -31,7 +26,7 @@ impl<'a> Stretch<'a> {
         tokens: &'a TriggerTokens,
     ) -> Self {
         let fired = (0..automaton.state_count() as u32).map(&has_fired).collect();
-        Self { automaton, source, tokens, fired, brief: automaton.brief_states(has_fired), spare_tokens: MAX_TOKENS }
+        Self { automaton, source, tokens, fired, brief: automaton.brief_states(has_fired) }
     }
 
     pub fn has_fired(&self, state: u32) -> bool {
@@ -56,6 +51,7 @@ impl<'a> Stretch<'a> {
         id: ExprId,
         terminal: &TokenTerminal,
         state: u32,
+        budget: &mut Budget,
     ) -> Result<Vec<(ExprId, u32)>, LazyError> {
         if let (TokenRef::Spelling(text) | TokenRef::SpellingOrText(text), false) = (&terminal.named, terminal.negated)
         {
@@ -69,8 +65,7 @@ impl<'a> Stretch<'a> {
         let ids = if terminal.negated { all.difference(&named) } else { all.intersection(&named) };
         let mut groups = BTreeMap::<_, Vec<Range<u32>>>::new();
         for id in ids.difference(&self.tokens.ids()).ranges().iter().cloned().flatten() {
-            let too_many = TooLarge::Steps(MAX_TOKENS);
-            self.spare_tokens = self.spare_tokens.checked_sub(1).ok_or(too_many)?;
+            budget.spend(1)?;
             let text = self.tokens.text_of(id).filter(|text| !text.is_empty());
             if let Some((target, _)) = text.and_then(|text| self.after(state, text))
                 && !(terminal.negated && known.is_special(id))
@@ -88,7 +83,14 @@ impl<'a> Stretch<'a> {
 impl Machine for Stretch<'_> {
     type Error = LazyError;
 
-    fn read(&mut self, builder: &mut Builder, id: ExprId, state: u32) -> Result<Vec<(ExprId, u32)>, LazyError> {
+    fn read(
+        &mut self,
+        builder: &mut Builder,
+        id: ExprId,
+        state: u32,
+        budget: &mut Budget,
+    ) -> Result<Vec<(ExprId, u32)>, LazyError> {
+        budget.spend(self.tokens.steps_to_read(self.source.grammar().expr(id)))?;
         let (automaton, copy) = (self.automaton, self.source.copy(id));
         Ok(match self.source.grammar().expr(id) {
             _ if self.has_fired(state) => vec![(copy, state)],
@@ -97,9 +99,10 @@ impl Machine for Stretch<'_> {
                 self.after(state, text).map(|(state, bytes)| (self.tokens.spell(builder, text, bytes), state)),
             ),
             Expr::Class(set) => {
+                budget.spend(automaton.cuts(Some(state)).count())?;
                 split_class(builder, set, automaton.cuts(Some(state)), |code| automaton.step(state, code))
             }
-            Expr::Token(terminal) => self.read_token(builder, id, terminal, state)?,
+            Expr::Token(terminal) => self.read_token(builder, id, terminal, state, budget)?,
             _ => return Err(LazyError::CannotCut),
         })
     }

@@ -5,6 +5,9 @@ use crate::product::{Machine, Product, Source};
 use crate::regular::Budget;
 use crate::{Builder, Expr, ExprId, Place, RangeSet, TokenRef, TokenTerminal};
 
+/// How many trigger tokens there may be.
+const MAX_TOKENS: usize = 1_000;
+
 /// A trigger token, with as much as is known about it.
 pub(super) struct Token<'a> {
     trigger: &'a TriggerToken,
@@ -29,6 +32,9 @@ impl<'a> TriggerTokens<'a> {
         are_alone: bool,
         builder: &mut Builder,
     ) -> Result<Self, LazyError> {
+        if triggers.len() > MAX_TOKENS {
+            return Err(LazyError::TooManyTokens { limit: MAX_TOKENS });
+        }
         let mut tokens = Self { all: Vec::new(), vocabulary, are_reserved: true };
         for trigger in triggers {
             let (id, text) = match trigger {
@@ -102,6 +108,15 @@ impl<'a> TriggerTokens<'a> {
         builder.sequence(parts)
     }
 
+    /// What it costs at most to read a terminal, and to [`spell`](Self::spell) it.
+    pub fn steps_to_read(&self, terminal: &Expr) -> usize {
+        match terminal {
+            Expr::Literal(text) | Expr::Spelled(text) => text.len() * (1 + self.all.len()) / 4,
+            Expr::Class(set) => set.code_points().ranges().len(),
+            _ => self.all.len(),
+        }
+    }
+
     /// Any trigger token, and then what the grammar allows after it.
     pub fn fired(&self, source: &Source, builder: &mut Builder, budget: &mut Budget) -> Result<ExprId, LazyError> {
         let mut ways = Vec::new();
@@ -158,7 +173,14 @@ impl<'a> Replay<'a> {
 impl Machine for Replay<'_> {
     type Error = LazyError;
 
-    fn read(&mut self, builder: &mut Builder, id: ExprId, state: u32) -> Result<Vec<(ExprId, u32)>, LazyError> {
+    fn read(
+        &mut self,
+        builder: &mut Builder,
+        id: ExprId,
+        state: u32,
+        budget: &mut Budget,
+    ) -> Result<Vec<(ExprId, u32)>, LazyError> {
+        budget.spend(self.tokens.steps_to_read(self.source.grammar().expr(id)))?;
         if state == REPLAYED {
             return Ok(vec![(self.source.copy(id), REPLAYED)]);
         }

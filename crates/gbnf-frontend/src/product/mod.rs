@@ -17,6 +17,8 @@ use crate::{Builder, CharSet, Count, Expr, ExprId, Grammar};
 const MAX_UNROLLED: u64 = 4;
 /// The steps that a node or an edge costs.
 const STEPS: usize = 8;
+/// The steps that a call costs, mostly for its memory.
+const CALL_STEPS: usize = 160;
 
 /// A machine that reads what a grammar matches. Its states are numbers, and ids are those of the [`Source`].
 pub trait Machine {
@@ -24,7 +26,13 @@ pub trait Machine {
     type Error: From<TooLarge>;
 
     /// The ways to read the terminal `id` in `state`: each as the expression that stands for it, and the next state.
-    fn read(&mut self, builder: &mut Builder, id: ExprId, state: u32) -> Result<Vec<(ExprId, u32)>, Self::Error>;
+    fn read(
+        &mut self,
+        builder: &mut Builder,
+        id: ExprId,
+        state: u32,
+        budget: &mut Budget,
+    ) -> Result<Vec<(ExprId, u32)>, Self::Error>;
 
     /// Whether it allows all of `id` in `state`, and stays in that state.
     fn is_done(&self, id: ExprId, state: u32) -> bool;
@@ -276,11 +284,13 @@ impl<'a, M: Machine> Product<'a, M> {
             self.connect(caller, Label::Ready(self.source.copy(id)), spot)
         } else if !has_parts || self.machine.is_terminal(id) {
             let is_hungry = spot.is_hungry && self.source.nullable[id.index()];
-            let ways = self.machine.read(self.builder, id, spot.state)?;
+            let ways = self.machine.read(self.builder, id, spot.state, self.budget)?;
             ways.into_iter()
                 .try_for_each(|(label, state)| self.connect(caller, Label::Ready(label), Spot { state, is_hungry }))
         } else {
+            let known = self.calls.len();
             let call = self.call(id, spot);
+            self.budget.spend(if call == known { CALL_STEPS } else { 0 })?;
             self.calls[call].callers.push(caller);
             let ends: Vec<_> = self.calls[call].ends.keys().copied().collect();
             ends.into_iter().try_for_each(|end| self.connect(caller, Label::Outcome(Outcome { call, end }), end))

@@ -12,7 +12,7 @@ use std::ops::Range;
 use regex_syntax::hir::{Capture, Hir};
 use regex_syntax::{Error, ParserBuilder, ast, is_meta_character};
 
-use super::{RegexError, RegexErrorKind};
+use super::{Budget, RegexError, RegexErrorKind};
 pub(super) use classes::unicode_word;
 
 /// How deeply groups, repeats, sequences and alternations may nest, each counting as a level.
@@ -56,7 +56,7 @@ impl Group {
 }
 
 /// The tree of `pattern`, and what each of its capture groups stands for.
-pub(super) fn parse(pattern: &str, syntax: Syntax) -> Result<(Hir, Vec<Group>), RegexError> {
+pub(super) fn parse(pattern: &str, syntax: Syntax, budget: &mut Budget) -> Result<(Hir, Vec<Group>), RegexError> {
     let flags = Flags { dotall: syntax.dotall, ..Flags::default() };
     let mut respeller = Respeller { rest: pattern, syntax, flags, ..Respeller::default() };
     let mut origins = Vec::new();
@@ -67,6 +67,7 @@ pub(super) fn parse(pattern: &str, syntax: Syntax) -> Result<(Hir, Vec<Group>), 
         let Some(first) = respeller.next() else { break };
         respeller.token(first).map_err(|kind| RegexError::at(kind, pattern, byte_offset))?;
     }
+    budget.spend(respeller.class_steps)?;
     let hir = ParserBuilder::new().nest_limit(MAX_DEPTH).build().parse(&respeller.out).map_err(|error| {
         let (kind, respelled_offset) = match &error {
             Error::Parse(error) if matches!(error.kind(), ast::ErrorKind::NestLimitExceeded(_)) => {
@@ -106,6 +107,8 @@ struct Respeller<'a> {
     outer_flags: Vec<Flags>,
     groups: Vec<Group>,
     is_in_string: bool,
+    /// What it will cost the parser to write out the classes so far, and to fold their case.
+    class_steps: usize,
 }
 
 impl<'a> Respeller<'a> {

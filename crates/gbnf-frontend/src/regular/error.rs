@@ -31,7 +31,7 @@ pub enum RegexErrorKind {
         /// The deepest nesting allowed.
         limit: u32,
     },
-    /// Look-around needs an automaton, and that is too large.
+    /// Its classes, or the automaton that look-around needs, are too large.
     #[error("the regex is too complex: {0}")]
     TooLarge(TooLarge),
     /// No text matches.

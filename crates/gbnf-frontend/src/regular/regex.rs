@@ -55,7 +55,7 @@ impl Regex {
     }
 
     fn new(pattern: &str, dotall: bool, padding: &Hir) -> Result<Self, RegexError> {
-        let (hir, groups) = dialect::parse(pattern, Syntax { dotall, ..Syntax::default() })?;
+        let (hir, groups) = dialect::parse(pattern, Syntax { dotall, ..Syntax::default() }, &mut Budget::default())?;
         let mut padded = false;
         let hir = pad(hir, Look::Start, padding, &mut padded);
         let hir = pad(hir, Look::End, padding, &mut padded);

@@ -20,6 +20,10 @@ const PYTHON_WORD: &str = r"\p{L}\p{N}_";
 /// Python takes these for cases of one letter. Unicode's simple folding keeps the last two apart.
 const LETTERS_I: [char; 4] = ['I', 'i', '\u{130}', '\u{131}'];
 
+/// The steps that it costs to write out a class such as `\p{L}`, and to fold its case as well.
+const UNICODE_CLASS_STEPS: usize = 1_500;
+const FOLDED_CLASS_STEPS: usize = 50_000;
+
 /// The characters of Python's `\w`.
 pub(in crate::regular) fn unicode_word() -> &'static CharSet {
     static WORD: LazyLock<CharSet> = LazyLock::new(|| {
@@ -43,7 +47,12 @@ impl Respeller<'_> {
     /// Respells a character or an escape outside a class.
     pub(super) fn item(&mut self, first: char) -> Result<(), RegexErrorKind> {
         match if first == '\\' { self.escape()? } else { Item::Code(first.into()) } {
-            Item::Set(set) => self.out.push_str(&set),
+            // Only `\p` has letters without their other case.
+            Item::Set(set) if self.flags.caseless && self.syntax.python && set.starts_with('[') => {
+                self.class_steps += UNICODE_CLASS_STEPS;
+                self.out.extend(["(?-i:", &set, ")"]);
+            }
+            Item::Set(set) => self.set(&set),
             Item::Code(code) => match char::from_u32(code) {
                 Some(letter) if self.covers_a_caseless_i(letter, letter) => {
                     self.out.extend(['['].into_iter().chain(LETTERS_I).chain([']']));
@@ -53,6 +62,13 @@ impl Respeller<'_> {
             },
         }
         Ok(())
+    }
+
+    fn set(&mut self, set: &str) {
+        if set.contains("\\p") || set.contains("\\P") {
+            self.class_steps += if self.flags.caseless { FOLDED_CLASS_STEPS } else { UNICODE_CLASS_STEPS };
+        }
+        self.out.push_str(set);
     }
 
     fn covers_a_caseless_i(&self, low: char, high: char) -> bool {
@@ -104,7 +120,7 @@ impl Respeller<'_> {
     fn class_member(&mut self, item: Item) {
         match item {
             Item::Code(code) => self.class_range(code, code),
-            Item::Set(set) => self.out.push_str(&set),
+            Item::Set(set) => self.set(&set),
         }
     }
 
@@ -115,6 +131,7 @@ impl Respeller<'_> {
             self.character(low);
         }
         if low < high {
+            self.class_steps += if self.flags.caseless { (high as usize - low as usize) / 4 } else { 0 };
             self.out.push('-');
             self.character(high);
         }

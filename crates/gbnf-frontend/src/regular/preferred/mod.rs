@@ -25,7 +25,8 @@ pub use marks::{BEGIN, END};
 /// use gbnf_frontend::regular::Budget;
 /// use gbnf_frontend::regular::preferred::{Alphabet, Pattern};
 ///
-/// let comments = Pattern::python(r"<.*?>", &[])?.whole_matches(&Alphabet::default(), &mut Budget::default())?;
+/// let budget = &mut Budget::default();
+/// let comments = Pattern::python(r"<.*?>", &[], budget)?.whole_matches(&Alphabet::default(), budget)?;
 /// assert!(comments.accepts("<a>") && !comments.accepts("<a>b>"));
 /// # Ok::<(), gbnf_frontend::regular::RegexError>(())
 /// ```
@@ -38,14 +39,15 @@ pub struct Pattern {
 impl Pattern {
     /// Reads the dialect of Python's `re`. `strings` are rising byte ranges of literal text, in which
     /// [`lower`](Self::lower) lets special tokens be spelled.
-    pub fn python(pattern: &str, strings: &[Range<usize>]) -> Result<Self, RegexError> {
-        let (hir, groups) = dialect::parse(pattern, Syntax { python: true, ordered: true, strings, dotall: false })?;
+    pub fn python(pattern: &str, strings: &[Range<usize>], budget: &mut Budget) -> Result<Self, RegexError> {
+        let (hir, groups) =
+            dialect::parse(pattern, Syntax { python: true, ordered: true, strings, dotall: false }, budget)?;
         Ok(Self { hir, groups })
     }
 
     /// Reads the dialect of ECMA-262, with its capture groups.
-    pub(crate) fn ecma(pattern: &str) -> Result<Self, RegexError> {
-        let (hir, groups) = dialect::parse(pattern, Syntax { ordered: true, ..Syntax::default() })?;
+    pub(crate) fn ecma(pattern: &str, budget: &mut Budget) -> Result<Self, RegexError> {
+        let (hir, groups) = dialect::parse(pattern, Syntax { ordered: true, ..Syntax::default() }, budget)?;
         let pattern = Self { hir, groups };
         let is_positive = |hir: &&Hir| matches!(pattern.group(hir), Some(Group::LookAround { negated: false, .. }));
         let captures = |hir| parts(hir).any(|part| pattern.group(part) == Some(Group::Capture));
