@@ -1,13 +1,15 @@
 """Times the grammar's part of a decoding step inside each host, for premask and for XGrammar, the default engine.
 
 `.ci/hosts` installs what it needs. Both engines replay the same valid answers, after a first pass that is not timed.
-The time is the mean over all steps, and includes the host's own code around the engine.
+The time is the thread's CPU time, as a mean over all steps. A server's `manager` rows include the host's own code
+around the engine, and its `backend` rows are only the calls that the host makes into the engine.
 """
 
 import argparse
 import json
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ import torch
 sys.path.append(str(Path(__file__).parent.parent / "crates/premask-py/tests/hosts"))
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+WORDS = 49152 // 32
 PASSES = 5
 STRING = {"type": "string"}
 
@@ -62,44 +65,71 @@ def report(name: str, theirs: float, ours: float) -> None:
     print(f"{name:44}{theirs:10.1f}{ours:10.1f}{ours / theirs:8.2f}", flush=True)
 
 
-def time_server(server: Any, batch: int, drafts: int, make_mask: Callable[..., object]) -> float:
+Step = Callable[[Any, list[Any], list[int]], None]
+"""Makes the masks of a server's requests for these tokens, of which all but the last are drafts, and accepts them."""
+
+
+def manager_step(server: Any, requests: list[Any], tokens: list[int]) -> None:
+    server.bitmask(requests, [tokens[:-1]] * len(requests) if tokens[:-1] else None)
+    for request in requests:
+        assert server.accept(request, tokens) is not False
+
+
+def time_server(server: Any, step: Step, batch: int, drafts: int) -> float:
     def replay() -> tuple[float, int]:
         seconds, steps = 0.0, 0
         for schema, tokens in answers(server.tokenizer):
             requests = [server.submit("json", schema) for _ in range(batch)]
+            start = time.thread_time()
             for at in range(0, len(tokens) - drafts, drafts + 1):
-                drafted, taken = [tokens[at : at + drafts]] * batch if drafts else None, tokens[at : at + drafts + 1]
-                start = time.perf_counter()
-                make_mask(requests, drafted)
-                results = [server.accept(request, taken) for request in requests]
-                seconds, steps = seconds + time.perf_counter() - start, steps + batch
-                assert False not in results
+                step(server, requests, tokens[at : at + drafts + 1])
+                steps += batch
+            seconds += time.thread_time() - start
         return seconds, steps
 
     return microseconds(replay)
 
 
-def bench_server(host: str, server_class: Any) -> None:
-    shapes = [(1, 0), (32, 0), (32, 3)]
-    times: dict[tuple[int, int], list[float]] = {shape: [] for shape in shapes}
+def bench_server(host: str, server_class: Any, backend_step: Step) -> None:
+    times = defaultdict(list)
     for uses_premask in [False, True]:
-        for batch, drafts in shapes:
-            with server_class(MODEL, premask=uses_premask, drafts=drafts) as server:
-                times[batch, drafts].append(time_server(server, batch, drafts, server.bitmask))
-    for (batch, drafts), pair in times.items():
-        report(f"{host}, batch {batch}" + f", {drafts} drafts" * bool(drafts), *pair)
+        with server_class(MODEL, premask=uses_premask) as server:
+            times["backend, batch 32"].append(time_server(server, backend_step, 32, 0))
+            for batch in [1, 32]:
+                times[f"manager, batch {batch}"].append(time_server(server, manager_step, batch, 0))
+        with server_class(MODEL, premask=uses_premask, drafts=3) as server:
+            times["manager, batch 32, 3 drafts"].append(time_server(server, manager_step, 32, 3))
+    for name, pair in times.items():
+        report(f"{host} {name}", *pair)
 
 
 def bench_vllm() -> None:
     from vllm_server import Server
 
-    bench_server("vLLM", Server)
+    bitmask = torch.zeros(32, WORDS, dtype=torch.int32)
+
+    def backend_step(_: Any, requests: list[Any], tokens: list[int]) -> None:
+        for row, request in enumerate(requests):
+            grammar = request.structured_output_request._grammar
+            assert not grammar.is_terminated()
+            grammar.fill_bitmask(bitmask, row)
+            assert grammar.accept_tokens("", tokens)
+
+    bench_server("vLLM", Server, backend_step)
 
 
 def bench_sglang() -> None:
     from sglang_server import Server
 
-    bench_server("SGLang", Server)
+    bitmask = torch.zeros(32, WORDS, dtype=torch.int32)
+
+    def backend_step(_: Any, requests: list[Any], tokens: list[int]) -> None:
+        for row, request in enumerate(requests):
+            assert not request.grammar.is_terminated()
+            request.grammar.fill_vocab_mask(bitmask, row)
+            request.grammar.accept_token(tokens[0])
+
+    bench_server("SGLang", Server, backend_step)
 
 
 def bench_transformers() -> None:
@@ -120,10 +150,10 @@ def bench_transformers() -> None:
                 processor, ids = make(schema), torch.tensor([[1] * 100 + tokens] * batch)
                 for at in range(len(tokens)):
                     step, scores = ids[:, : 100 + at].clone(), logits.clone()
-                    start = time.perf_counter()
+                    start = time.thread_time()
                     processor(step, scores)
                     if at >= skip:
-                        seconds, steps = seconds + time.perf_counter() - start, steps + batch
+                        seconds, steps = seconds + time.thread_time() - start, steps + batch
             return seconds, steps
 
         return microseconds(replay)

@@ -71,6 +71,7 @@ class Server:
         request = Request(next(self.ids), self.prompt, params, None)
         self.manager.grammar_init(request)
         request.structured_output_request._grammar.result()
+        assert request.structured_output_request.is_grammar_ready
         return request
 
     def bitmask(self, requests, drafts=None):
