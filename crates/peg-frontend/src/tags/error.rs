@@ -62,9 +62,6 @@ pub enum TagErrorKind {
     /// Nothing ends a tag.
     #[error("the content has no bound, so the tag needs an end that is not empty")]
     Endless,
-    /// This field cannot be enforced.
-    #[error("`{0}` is not supported")]
-    Unsupported(&'static str),
     /// A limit is exceeded.
     #[error("too complex: it needs more than the limit of {limit} {unit}")]
     Limit {

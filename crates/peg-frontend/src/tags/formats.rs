@@ -3,8 +3,8 @@
 use std::convert::Infallible;
 
 use gbnf_frontend::regular::{Regex, RegexErrorKind, Verbatim};
-use gbnf_frontend::{Builder, Count, ExprId, Grammar, Graph, GraphNode};
-use schema_frontend::{Json, Notation, Style, Value};
+use gbnf_frontend::{Builder, Count, ExprId, Grammar, Graph, GraphNode, Place};
+use schema_frontend::{Json, KeyOrder, Notation, Options, Style, Value};
 
 use super::error::Result;
 use super::fields::{Fields, count_of, look_up, malformed, text_of};
@@ -80,9 +80,6 @@ impl Lowerer<'_> {
             excludes: format.texts("excludes")?,
         };
         let any_order = format.flag("any_order", false)?;
-        if any_order {
-            return Err(TagErrorKind::Unsupported("any_order").at(&format.required("any_order")?));
-        }
         Ok(self.schema(&format.required("json_schema")?, notation, any_order)?.into())
     }
 
@@ -94,7 +91,9 @@ impl Lowerer<'_> {
         if let Some(&known) = self.schemas.get(&key) {
             return Ok(known);
         }
-        let expr = self.converter.convert(&mut self.builder, schema, self.options, &key.1, &mut |_| None)?;
+        let unordered = any_order.then(|| Options { key_order: KeyOrder::Any, ..self.options.clone() });
+        let options = unordered.as_ref().unwrap_or(self.options);
+        let expr = self.converter.convert(&mut self.builder, schema, options, &key.1, &mut |_| None)?;
         Ok(*self.schemas.entry(key).or_insert(expr))
     }
 
@@ -162,7 +161,13 @@ impl Lowerer<'_> {
         if content.is_endless && closing == ExprId::EMPTY {
             return Err(TagErrorKind::Endless.at(&tag.required("end")?));
         }
-        Ok(Tag { begin, begin_token, expr: self.builder.sequence([opening, content.expr, closing]) })
+        let mut rest = self.builder.sequence([content.expr, closing]);
+        if tag.required("content")?.get("type").is_some_and(|kind| kind.as_str() == Some("any_text")) {
+            // As a rule that ends with its delimiter, free text has the same masks in every grammar.
+            let place = || Place::Pointer(json.pointer());
+            rest = *self.text_rules.entry(rest).or_insert_with(|| self.builder.rule("text", place(), rest));
+        }
+        Ok(Tag { begin, begin_token, expr: self.builder.sequence([opening, rest]) })
     }
 
     fn end(&mut self, tag: &Fields) -> Result<(End, ExprId)> {

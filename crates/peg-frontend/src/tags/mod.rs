@@ -44,6 +44,7 @@ pub fn from_structural_tag(text: &str, options: &Options) -> Result<Grammar, Tag
         converter: Converter::default(),
         schemas: HashMap::new(),
         texts: HashMap::new(),
+        text_rules: HashMap::new(),
         spellings: 0,
         depth: 0,
     };
@@ -61,6 +62,8 @@ struct Lowerer<'a> {
     /// list each tool several times.
     schemas: HashMap<(String, Notation, bool), ExprId>,
     texts: HashMap<text::Stretch, ExprId>,
+    /// The rule for each free text together with the end of its tag.
+    text_rules: HashMap<ExprId, ExprId>,
     /// How many spellings of tokens a vocabulary will have to look up.
     spellings: usize,
     depth: usize,

@@ -1,7 +1,7 @@
 //! The formats that have free text in them.
 
-use gbnf_frontend::regular::{Delimiters, Found, Reach};
-use gbnf_frontend::{Builder, Count, ExprId};
+use gbnf_frontend::regular::{Automaton, Delimiters, Found, Reach};
+use gbnf_frontend::{Builder, Count, ExprId, GraphNode};
 use hashbrown::{HashMap, HashSet};
 use schema_frontend::{Json, Notation};
 
@@ -10,28 +10,65 @@ use super::fields::{Fields, malformed, text_of};
 use super::formats::Tag;
 use super::{End, Lowered, Lowerer, TagErrorKind};
 
+const MAX_COPIED_STATES: usize = 20_000;
+
 /// A stretch of `any_text`.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Stretch {
     excluded: Vec<String>,
     max_chars: Option<u32>,
+    max_tokens: Option<u32>,
 }
 
 impl Lowerer<'_> {
     pub(super) fn any_text(&mut self, format: &Fields, end: &End) -> Result<Lowered> {
-        let (own, max_chars) = (format.texts("excludes")?, format.count("max_chars")?);
-        if format.count("max_tokens")?.is_some() {
-            return Err(TagErrorKind::Unsupported("max_tokens").at(&format.required("max_tokens")?));
-        }
-        let is_endless = own.is_empty() && max_chars.is_none();
-        let stretch = Stretch { excluded: self.excluded(format, own, end)?, max_chars };
+        let (own, max_chars, max_tokens) =
+            (format.texts("excludes")?, format.count("max_chars")?, format.count("max_tokens")?);
+        let is_endless = own.is_empty() && max_chars.is_none() && max_tokens.is_none();
+        let stretch = Stretch { excluded: self.excluded(format, own, end)?, max_chars, max_tokens };
         if let Some(&expr) = self.texts.get(&stretch) {
             return Ok(Lowered { expr, is_endless });
         }
-        let length = Count { min: 0, max: max_chars.map(u64::from) };
-        let expr = self.delimiters(format, &[], &stretch.excluded)?.lower_text(&mut self.builder, length);
+        let delimiters = self.delimiters(format, &[], &stretch.excluded)?;
+        // A character takes at most four tokens.
+        let expr = match max_tokens
+            .map(u64::from)
+            .filter(|&tokens| max_chars.is_none_or(|chars| tokens / 4 < chars.into()))
+        {
+            Some(tokens) => self.limited(delimiters.text(), max_chars, tokens).map_err(|kind| kind.at(&format.json))?,
+            None => delimiters.lower_text(&mut self.builder, Count { min: 0, max: max_chars.map(u64::from) }),
+        };
         self.texts.insert(stretch, expr);
         Ok(Lowered { expr, is_endless })
+    }
+
+    /// The members of `text` that reach into at most `max_tokens` tokens. The one counter is taken, so each number of
+    /// characters up to `max_chars` gets a copy of the states.
+    fn limited(&mut self, text: &Automaton, max_chars: Option<u32>, max_tokens: u64) -> Result<ExprId, TagErrorKind> {
+        let states: Vec<_> = text
+            .nodes(|set| self.builder.class(set))
+            .map(|(accepting, edges)| GraphNode { accepting, edges })
+            .collect();
+        let Some(max_chars) = max_chars else { return Ok(self.builder.limited(states, max_tokens)) };
+        if states.len().saturating_mul(max_chars as usize) > MAX_COPIED_STATES {
+            return Err(TagErrorKind::Limit {
+                limit: MAX_COPIED_STATES,
+                unit: "states for `max_chars` beside `max_tokens`",
+            });
+        }
+        let mut nodes = Vec::new();
+        for written in 0..=max_chars {
+            let next_copy = (written + 1) * states.len() as u32;
+            nodes.extend(states.iter().map(|state| {
+                let edges = state.edges.iter().filter(|_| written < max_chars);
+                GraphNode {
+                    accepting: true,
+                    edges: edges.map(|&(label, target)| (label, next_copy + target)).collect(),
+                }
+            }));
+        }
+        self.budget.spend(16 * nodes.len())?;
+        Ok(self.builder.limited(nodes, max_tokens))
     }
 
     /// The exclusions of a format, with those that it inherits.
