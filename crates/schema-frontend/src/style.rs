@@ -38,15 +38,16 @@ pub enum Style {
 /// Stands on both sides of a string in [`Style::Gemma`].
 pub(crate) const GEMMA_QUOTE: &str = "<|\"|>";
 
-/// The markers of an XML style. A member is `open key after_key [before_value] kind value close [key after_name]`.
+/// The markers of an XML style. A member is `open key key_quote [after_key] kind value close [closing_name]`.
 ///
 /// Invariant: no end of `close` is also a beginning of it, so a string that lacks it ends at its first occurrence.
 #[derive(Debug)]
 pub(crate) struct Markup {
     pub open: &'static str,
-    pub after_key: &'static str,
-    /// Whitespace may come before this one.
-    pub before_value: Option<&'static str>,
+    /// The quote that closes the key, if that is not a part of the next marker.
+    pub key_quote: &'static str,
+    /// A marker that closes the key by itself, after which whitespace may come.
+    pub after_key: Option<&'static str>,
     pub kinds: KindMarkers,
     pub close: &'static str,
     /// Where the closing marker repeats the key, what stands before and after that.
@@ -65,7 +66,7 @@ pub(crate) struct Markup {
     pub key_stops: &'static [&'static str],
 }
 
-/// What announces each kind of value.
+/// What stands before each kind of value.
 #[derive(Debug)]
 pub(crate) struct KindMarkers {
     pub string: &'static str,
@@ -77,6 +78,10 @@ pub(crate) struct KindMarkers {
 }
 
 impl KindMarkers {
+    const fn always(marker: &'static str) -> Self {
+        Self::string_or(marker, marker)
+    }
+
     const fn string_or(string: &'static str, other: &'static str) -> Self {
         Self { string, number: other, boolean: other, null: other, array: other, object: other }
     }
@@ -86,9 +91,9 @@ const ENTITIES: [(char, &str); 4] = [('"', "&quot;"), ('&', "&amp;"), ('<', "&lt
 
 const MINIMAX: Markup = Markup {
     open: "<parameter name=\"",
-    after_key: "\">",
-    before_value: None,
-    kinds: KindMarkers::string_or("", ""),
+    key_quote: "",
+    after_key: None,
+    kinds: KindMarkers::always("\">"),
     close: "</parameter>",
     closing_name: None,
     item: None,
@@ -99,14 +104,15 @@ const MINIMAX: Markup = Markup {
     key_stops: &["\"", ">"],
 };
 
-const QWEN: Markup = Markup { open: "<parameter=", after_key: ">", pads_strings: true, key_stops: &[">"], ..MINIMAX };
+const QWEN: Markup =
+    Markup { open: "<parameter=", kinds: KindMarkers::always(">"), pads_strings: true, key_stops: &[">"], ..MINIMAX };
 
 const QWEN_TEMPLATE: Markup = Markup { takes_python_literals: true, ..QWEN };
 
 const GLM: Markup = Markup {
     open: "<arg_key>",
-    after_key: "</arg_key>",
-    before_value: Some("<arg_value>"),
+    after_key: Some("</arg_key>"),
+    kinds: KindMarkers::always("<arg_value>"),
     close: "</arg_value>",
     key_stops: &["</arg_key>"],
     ..MINIMAX
@@ -114,7 +120,7 @@ const GLM: Markup = Markup {
 
 const DEEPSEEK: Markup = Markup {
     open: "<｜DSML｜parameter name=\"",
-    after_key: "\"",
+    key_quote: "\"",
     kinds: KindMarkers::string_or(" string=\"true\">", " string=\"false\">"),
     close: "</｜DSML｜parameter>",
     key_stops: &["\""],
@@ -126,7 +132,7 @@ const DEEPSEEK_V4_1: Markup =
 
 const KIMI_K3: Markup = Markup {
     open: "<|open|>argument key=\"",
-    after_key: "\"",
+    key_quote: "\"",
     kinds: KindMarkers {
         string: " type=\"string\"<|sep|>",
         number: " type=\"number\"<|sep|>",
@@ -143,7 +149,7 @@ const KIMI_K3: Markup = Markup {
 
 const COHERE: Markup = Markup {
     open: "<cofl:value name=\"",
-    after_key: "\"",
+    key_quote: "\"",
     kinds: KindMarkers {
         array: " type=\"list\">",
         object: " type=\"dict\">",
@@ -158,10 +164,10 @@ const COHERE: Markup = Markup {
 
 const MINIMAX_M3: Markup = Markup {
     open: "]<]minimax[>[<",
-    after_key: ">",
+    kinds: KindMarkers::always(">"),
     close: "]<]minimax[>[",
     closing_name: Some(["</", ">"]),
-    item: Some(["]<]minimax[>[<item>", "</item>"]),
+    item: Some(["]<]minimax[>[<item", "</item>"]),
     spaces_values: false,
     key_stops: &[">", "/"],
     ..MINIMAX

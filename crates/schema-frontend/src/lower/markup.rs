@@ -40,9 +40,9 @@ impl Lowerer<'_> {
         };
         let key = self.key(key, Position::Key);
         let builder = &mut *self.builder;
-        let mut parts = vec![builder.spelled(markup.open), key, builder.spelled(markup.after_key)];
-        if let Some(marker) = markup.before_value {
-            parts.extend([self.shared.gap, builder.spelled(marker)]);
+        let mut parts = vec![builder.spelled(markup.open), key, builder.literal(markup.key_quote)];
+        if let Some(marker) = markup.after_key {
+            parts.extend([builder.spelled(marker), self.shared.gap]);
         }
         parts.push(value);
         if let Some([before, after]) = markup.closing_name {
@@ -78,8 +78,8 @@ impl Lowerer<'_> {
             let parts = [builder.spelled(marker), gap, value, gap, builder.spelled(markup.close)];
             alternatives.push(builder.sequence(parts));
         }
-        let strings = [builder.spelled(markup.kinds.string), builder.choice(values.strings)];
-        alternatives.push(builder.sequence(strings));
+        // The rule of a string has both markers, so that all its uses share the costly mask after the first.
+        alternatives.extend(values.strings);
         let body = builder.choice(alternatives);
         self.rule(body, || (name_of(form, "element"), place_of(form)))
     }

@@ -15,6 +15,8 @@ use crate::{Notation, Whitespace};
 
 /// The longest indentation under [`Whitespace::Bounded`].
 const MAX_INDENT: u64 = 80;
+/// The longest run of whitespace between markers, unless there are no caps. No template indents them.
+const MAX_GAP: u32 = 2;
 
 pub struct Shared {
     pub(super) is_capped: bool,
@@ -44,8 +46,9 @@ pub(super) enum Set {
 impl Shared {
     pub fn new(builder: &mut Builder, whitespace: Whitespace, notation: &Notation) -> Self {
         let space = space(builder, whitespace, notation.max_whitespace);
-        let needs_gap = space == ExprId::EMPTY && notation.style.markup().is_some();
-        let gap = if needs_gap { self::space(builder, Whitespace::Bounded, notation.max_whitespace) } else { space };
+        let is_short = notation.max_whitespace.is_none() && whitespace != Whitespace::Any;
+        let has_own_gap = is_short && notation.style.markup().is_some();
+        let gap = if has_own_gap { self::space(builder, whitespace, Some(MAX_GAP)) } else { space };
         let [comma, colon] = [",", ":"].map(|mark| {
             let mark = builder.literal(mark);
             builder.sequence([mark, space])

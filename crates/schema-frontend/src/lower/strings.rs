@@ -1,4 +1,4 @@
-//! Writes sets of strings. Each set is one rule, which ends with the quote or the marker that closes the string.
+//! Writes sets of strings. Each set is one rule, with the quotes or the markers around the string.
 
 use gbnf_frontend::regular::{Automaton, Budget, Regex, Spelling, Verbatim};
 use gbnf_frontend::{Count, ExprId, Graph, GraphNode, Place};
@@ -77,7 +77,7 @@ impl Lowerer<'_> {
     fn enclosed(&mut self, text: ExprId, position: Position) -> ExprId {
         let markers = match position {
             Position::Json if self.syntax.style == Style::Gemma => [GEMMA_QUOTE; 2],
-            Position::Element => ["", self.markup().close],
+            Position::Element => [self.markup().kinds.string, self.markup().close],
             _ => return text,
         };
         let [open, close] = markers.map(|marker| self.builder.spelled(marker));
@@ -101,8 +101,11 @@ impl Lowerer<'_> {
         let (builder, escapes) = (&mut *self.builder, &mut self.shared.escapes);
         let (quote, character) = (builder.literal("\""), escapes.any_character(builder));
         let [content, end] = match length.max {
-            Some(_) => [builder.repeat(character, length), quote],
-            None => [builder.repeat(character, Count::between(length.min, length.min)), escapes.rest(builder)],
+            None if length.min > 0 => {
+                [builder.repeat(character, Count::between(length.min, length.min)), escapes.rest(builder)]
+            }
+            // With the loop in it, the rule is called before its opening quote, and all uses share the mask after that.
+            _ => [builder.repeat(character, length), quote],
         };
         builder.sequence([quote, content, end])
     }
