@@ -122,7 +122,7 @@ class Pair:
         """The tokens that each engine allows, without those that break UTF-8, which XGrammar allows in free text."""
 
         def bits() -> NDArray[np.bool_]:
-            return np.unpackbits(self.bitmask[0].view(np.uint8), bitorder="little")[: len(self.tokens)] == 1
+            return np.unpackbits(self.bitmask[0].view(np.uint8), bitorder="little")[: len(self.tokens)].astype(np.bool_)
 
         self.ours.fill_bitmask(self.bitmask)
         ours = bits()
