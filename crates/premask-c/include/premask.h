@@ -2,11 +2,11 @@
 //
 // - A call that can fail returns NULL on success, and otherwise an error to free with `premask_error_free`. Its `out`
 //   parameter then holds NULL, false or zero.
-// - What a call writes through `out` is yours, to free with the `_free` of its type, in any order. A `_free` takes NULL.
+// - What a call writes through `out` is yours, to free with the `_free` of its type, which also takes NULL.
 // - A NULL pointer is an error, unless the call says otherwise or the length beside it is 0. Any other pointer must be
 //   valid and aligned, and an array must have the length that you give. Nothing is borrowed past the end of a call.
 // - Names and paths end in a NUL byte. All text is UTF-8.
-// - Threads can share vocabularies, grammars, compiled grammars and tools. Anything else is for one thread at a time.
+// - Threads can share vocabularies, grammars, compiled grammars and tools. Others are for one thread at a time.
 
 #ifndef PREMASK_H
 #define PREMASK_H
@@ -52,8 +52,17 @@ typedef struct PremaskGrammar PremaskGrammar;
 // Follows one output. A call that refuses its input, or fails, changes nothing.
 typedef struct PremaskMatcher PremaskMatcher;
 
+// One turn of a model. The texts that it gives live as long as it does.
+typedef struct PremaskMessage PremaskMessage;
+
 // llama.cpp's stack machine, which tries every token at every step. It gives the same masks as a `PremaskMatcher`.
 typedef struct PremaskReferenceMatcher PremaskReferenceMatcher;
+
+// Reads one output piece by piece.
+typedef struct PremaskToolStream PremaskToolStream;
+
+// The tools of one request.
+typedef struct PremaskTools PremaskTools;
 
 // The tokens of one tokenizer. Load it once and use it for every grammar.
 typedef struct PremaskVocabulary PremaskVocabulary;
@@ -130,6 +139,18 @@ typedef struct {
     uint32_t value;
 } PremaskElement;
 
+// How a model calls tools. Zero, or NULL for the whole struct, is the default.
+typedef struct {
+    // "hermes" (the default), "llama3", "mistral", "qwen_xml", "deepseek" or "harmony".
+    const char *format;
+    // "auto" (the default), "required", "none" or the name of a tool.
+    const char *choice;
+    // Whether a turn has at most one call: the opposite of `parallel`.
+    bool single;
+    // "off" (the default), "optional", or "open" when the prompt has opened the reasoning block.
+    const char *reasoning;
+} PremaskToolOptions;
+
 // How to read a grammar of any kind. Zero, or NULL for the whole struct, is the default.
 typedef struct {
     // "gbnf", "schema", "regex", "lark", "tag", "tools", "peg" or "elements". By default a file's extension decides,
@@ -138,6 +159,7 @@ typedef struct {
     // The start rule. The default is `root` in GBNF and `start` in Lark.
     const char *root;
     const PremaskSchemaOptions *schema;
+    const PremaskToolOptions *tools;
 } PremaskReadOptions;
 
 // What ends the free text of a lazy grammar.
@@ -166,6 +188,16 @@ typedef struct {
     uint32_t *data;
     size_t length;
 } PremaskTokens;
+
+// One call of a tool.
+typedef struct {
+    PremaskText id;
+    PremaskText name;
+    // A JSON object.
+    PremaskText arguments;
+    // Whether the output stopped inside the call.
+    bool is_partial;
+} PremaskCall;
 
 #ifdef __cplusplus
 extern "C" {
@@ -254,6 +286,12 @@ PremaskError *premask_grammar_from_json_schema(PremaskText schema,
 PremaskError *premask_grammar_from_structural_tag(PremaskText tag,
                                                   const PremaskSchemaOptions *options,
                                                   PremaskGrammar **out);
+
+// The texts that a saved PEG parser reads whole. With `lazy`, free text and then a trigger rule.
+PremaskError *premask_grammar_from_peg(PremaskText parser,
+                                       bool lazy,
+                                       const PremaskSchemaOptions *options,
+                                       PremaskGrammar **out);
 
 // Reads llama.cpp's element arrays, laid end to end. `root` is the number of the start rule.
 PremaskError *premask_grammar_from_elements(const PremaskElement *elements,
@@ -406,6 +444,51 @@ PremaskError *premask_reference_matcher_is_accepting(PremaskReferenceMatcher *ma
 
 // Frees a reference matcher.
 void premask_reference_matcher_free(PremaskReferenceMatcher *matcher);
+
+// Reads a JSON list of OpenAI-style tools. `schema` applies to their parameters.
+PremaskError *premask_tools_new(PremaskText definitions,
+                                const PremaskToolOptions *options,
+                                const PremaskSchemaOptions *schema,
+                                PremaskTools **out);
+
+// The grammar of the model's whole turn.
+PremaskError *premask_tools_grammar(const PremaskTools *tools, PremaskGrammar **out);
+
+// Reads a whole output, in which special tokens are spelled out. One that was cut off is read as far as it goes.
+PremaskError *premask_tools_parse(const PremaskTools *tools, PremaskText output, PremaskMessage **out);
+
+// A reader for one output.
+PremaskError *premask_tools_stream(const PremaskTools *tools, PremaskToolStream **out);
+
+// Frees tools. Their grammar, messages and streams stay valid.
+void premask_tools_free(PremaskTools *tools);
+
+// The text for the user. It is empty for NULL.
+PremaskText premask_message_content(const PremaskMessage *message);
+
+// The text of the reasoning block. It is empty for NULL.
+PremaskText premask_message_reasoning(const PremaskMessage *message);
+
+// Whether the output stopped inside reasoning or a call, or before a call that it had to make. It is true for NULL.
+bool premask_message_is_partial(const PremaskMessage *message);
+
+// The number of calls. It is 0 for NULL.
+size_t premask_message_call_count(const PremaskMessage *message);
+
+// One call. It is empty and partial if there is no such call.
+PremaskCall premask_message_call(const PremaskMessage *message, size_t index);
+
+// Frees a message.
+void premask_message_free(PremaskMessage *message);
+
+// Reads `piece`, which may end inside a character. `out` is what is newly certain, as a JSON list of OpenAI's deltas.
+PremaskError *premask_tool_stream_feed(PremaskToolStream *stream, PremaskText piece, PremaskBuffer *out);
+
+// Says that the output is over. `out` is the last deltas.
+PremaskError *premask_tool_stream_finish(PremaskToolStream *stream, PremaskBuffer *out);
+
+// Frees a stream.
+void premask_tool_stream_free(PremaskToolStream *stream);
 
 // A vocabulary in which `tokens[id]` is that token's bytes. A special token's bytes are only its name, and a token
 // with no bytes is never allowed.

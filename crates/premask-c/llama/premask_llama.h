@@ -16,7 +16,7 @@
 extern "C" {
 #endif
 
-// A sampler that stops on llama.cpp's end-of-generation tokens. Free it with `llama_sampler_free`, or add it to a chain.
+// A sampler that stops on llama.cpp's end-of-generation tokens. Give it to a chain or to `llama_sampler_free`.
 //
 // It is an error if `compiled` was made for other tokens than those of `vocab`. With a `max_tokens` other than
 // PREMASK_UNLIMITED, the output is complete within that many tokens, counting the one that ends it.

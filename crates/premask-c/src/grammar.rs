@@ -4,6 +4,7 @@ use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
 use premask::Grammar;
+use premask::peg::Parser;
 
 use crate::borrowed::{PremaskText, array, file_path, optional_string, required, string, texts};
 use crate::error::{PremaskError, create, produce};
@@ -89,6 +90,20 @@ pub extern "C" fn premask_grammar_from_structural_tag(
 ) -> Option<Box<PremaskError>> {
     create(out, || {
         Ok(PremaskGrammar(Grammar::from_structural_tag(tag.text("tag")?, &PremaskSchemaOptions::read(options)?)?))
+    })
+}
+
+/// The texts that a saved PEG parser reads whole. With `lazy`, free text and then a trigger rule.
+#[unsafe(no_mangle)]
+pub extern "C" fn premask_grammar_from_peg(
+    parser: PremaskText,
+    lazy: bool,
+    options: Option<&PremaskSchemaOptions>,
+    out: Option<&mut MaybeUninit<Option<Box<PremaskGrammar>>>>,
+) -> Option<Box<PremaskError>> {
+    create(out, || {
+        let parser = Parser::from_json(parser.text("parser")?).map_err(premask::Error::from)?;
+        Ok(PremaskGrammar(Grammar::from_peg(&parser, lazy, &PremaskSchemaOptions::read(options)?)?))
     })
 }
 

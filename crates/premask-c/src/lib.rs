@@ -16,6 +16,7 @@ mod matcher;
 mod options;
 mod owned;
 mod reference;
+mod tools;
 mod vocabulary;
 
 use std::ffi::c_char;

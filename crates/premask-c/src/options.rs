@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use crate::borrowed::{PremaskText, array, optional_string, texts};
 use crate::error::{PremaskError, Result};
+use crate::tools::PremaskToolOptions;
 
 /// The options of a JSON Schema. Zero, or NULL for the whole struct, is the default.
 #[repr(C)]
@@ -41,6 +42,7 @@ pub struct PremaskReadOptions<'a> {
     /// The start rule. The default is `root` in GBNF and `start` in Lark.
     root: *const c_char,
     schema: Option<&'a PremaskSchemaOptions>,
+    tools: Option<&'a PremaskToolOptions>,
 }
 
 /// What ends the free text of a lazy grammar.
@@ -89,7 +91,7 @@ impl PremaskReadOptions<'_> {
             kind: unsafe { optional_string(options.kind, "kind") }?.map(kind_named).transpose()?,
             root: unsafe { optional_string(options.root, "root") }?.map(String::from),
             schema: PremaskSchemaOptions::read(options.schema)?,
-            tools: Default::default(),
+            tools: PremaskToolOptions::read(options.tools)?,
             documents: Some(&|uri| PremaskSchemaOptions::document(options.schema, uri)),
         })?)
     }

@@ -24,7 +24,8 @@ static inline void check_that(bool holds, const char *message, const char *file,
     }
 }
 
-static inline void check_error(PremaskError *error, PremaskErrorKind kind, const char *part, const char *file, int line) {
+static inline void check_error(PremaskError *error, PremaskErrorKind kind, const char *part, const char *file,
+                               int line) {
     const char *message = premask_error_message(error);
     check_that(premask_error_kind(error) == kind && strstr(message, part), error ? message : "no error", file, line);
     premask_error_free(error);

@@ -19,6 +19,7 @@ bool tells_apart(PremaskGrammar *grammar, const char *member, const char *outsid
 void test_grammars(void);
 void test_compiling(void);
 void test_matcher(void);
+void test_tools(void);
 void test_bad_arguments(void);
 
 #endif

@@ -19,11 +19,14 @@ static void test_kinds(void) {
     const PremaskSchemaOptions compact = {.whitespace = "compact"};
     LANGUAGE(premask_grammar_from_structural_tag(tag, &compact, &grammar), "[1,2]", "[1, 2]");
 
+    const char *peg = "{\"parsers\": [{\"type\": \"literal\", \"literal\": \"hi\"}], \"rules\": {}, \"root\": 0}";
+    LANGUAGE(premask_grammar_from_peg(premask_text(peg), false, NULL, &grammar), "hi", "ho");
+
     FILE *file = fopen("digits.regex", "w");
     CHECK(file && fputs("[0-9]+\r\n", file) >= 0 && fclose(file) == 0);
     LANGUAGE(premask_grammar_from_file("digits.regex", NULL, &grammar), "42", "42\r\n");
     LANGUAGE(premask_grammar_from_text(rules, &(PremaskReadOptions){.root = "b"}, &grammar), "1", "a1");
-    LANGUAGE(premask_grammar_from_text(premask_text("a|b"), &(PremaskReadOptions){.kind = "regex"}, &grammar), "b", "c");
+    LANGUAGE(premask_grammar_from_text(premask_text("b"), &(PremaskReadOptions){.kind = "regex"}, &grammar), "b", "c");
 
     FAILS(premask_grammar_from_gbnf(premask_text("root ::= other"), NULL, &grammar), GRAMMAR, "other");
     FAILS(premask_grammar_from_text(rules, &(PremaskReadOptions){.kind = "yacc"}, &grammar), ARGUMENT, "gbnf, schema");
@@ -41,12 +44,13 @@ static void test_schema_options(void) {
     LANGUAGE(premask_grammar_from_json_schema(premask_text(pair), NULL, &grammar), "{\"a\": 1}", "{\"c\":1}");
     LANGUAGE(SCHEMA(pair, .whitespace = "compact"), ab, "{\"a\": 1}");
     LANGUAGE(SCHEMA(pair, .additional_properties = true), "{\"c\":1}", ba);
+    LANGUAGE(SCHEMA(pair, .key_order = "any"), ba, "{\"b\":2,\"b\":2}");
     LANGUAGE(SCHEMA(pair, .first_keys = &(PremaskText){"b", 1}, .first_key_count = 1), ba, ab);
     LANGUAGE(SCHEMA("{\"pattern\": \"^.$\"}", .dotall = true), "\"\\n\"", "\"ab\"");
     FAILS(SCHEMA(pair, .whitespace = "wide"), ARGUMENT, "`bounded`");
 
     const char *reference = "{\"$ref\": \"urn:flag\"}";
-    LANGUAGE(SCHEMA(reference, .documents = find_document, .documents_context = "{\"type\": \"boolean\"}"), "true", "1");
+    LANGUAGE(SCHEMA(reference, .documents = find_document, .documents_context = "{\"const\": true}"), "true", "1");
     FAILS(SCHEMA(reference, .documents = find_document), GRAMMAR, "urn:flag");
 
     const char *unique = "{\"type\": \"array\", \"uniqueItems\": true}";

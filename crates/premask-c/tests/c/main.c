@@ -78,6 +78,7 @@ int main(void) {
     test_grammars();
     test_compiling();
     test_matcher();
+    test_tools();
     test_bad_arguments();
     premask_vocabulary_free(vocabulary);
     return EXIT_SUCCESS;

@@ -125,7 +125,8 @@ static void test_batches(void) {
 
     uint32_t masks[3][WORDS], nothing[WORDS] = {0};
     memset(masks, 0x55, sizeof masks);
-    FAILS(premask_fill_bitmasks((PremaskMatcher *[]){stuck, NULL, matcher}, 3, *masks, WORDS), OTHER, "row 0: no token");
+    PremaskMatcher *batch[] = {stuck, NULL, matcher};
+    FAILS(premask_fill_bitmasks(batch, 3, *masks, WORDS), OTHER, "row 0: no token");
     CHECK(memcmp(masks[0], nothing, sizeof nothing) == 0 && masks[1][0] == UINT32_MAX);
     CHECK_MASK(masks[2], 'y', 'n', YES, NO);
 

@@ -71,7 +71,7 @@ class LogitsProcessor:
         self._has_failed = False
         self.matcher.reset()
 
-    def __enter__(self) -> "LogitsProcessor":
+    def __enter__(self) -> "LogitsProcessor":  # noqa: PYI034 (Python 3.10 has no `Self`)
         self.reset()
         return self
 
@@ -89,8 +89,7 @@ class LogitsProcessor:
             self._follow(input_ids)
             if not self._has_failed:
                 return self._mask(scores)
-        # Even KeyboardInterrupt would be ignored.
-        except BaseException as error:
+        except BaseException as error:  # noqa: BLE001 (the host ignores even KeyboardInterrupt)
             self._has_failed, self.error = True, self.error or error
             _log.error("ending the output early: %r", error)
         return self._only_the_end.copy()
