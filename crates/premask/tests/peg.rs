@@ -32,7 +32,7 @@ fn the_first_saved_form_opens_and_gives_the_same_masks() {
         assert_eq!(mask_after(lazy, "<call>ab"), bytes(";ac"));
         assert_eq!(mask_after(lazy, "<call>[1,"), bytes("\t\n\r 12"));
         assert_eq!(mask_after(lazy, "<call>'a'"), bytes(";"));
-        assert_eq!(mask_after(lazy, "<call>[2];"), bytes("\n #.<"));
+        assert_eq!(mask_after(lazy, "<call>[2];"), bytes("\n #%.<"));
         assert_eq!(mask_after(lazy, "<call>a;#a!"), [STOP]);
     }
     let parse = parser.parse("Hi <call>[1, 2]; </end>").unwrap();

@@ -1,8 +1,11 @@
 //! Refuses parsers that could run for ever, and finds what each operation can do before it has read anything.
 
+use std::collections::BTreeSet;
+
 use gbnf_frontend::Count;
 
 use super::op::{BLANKS, FirstBytes, Op, OpId, Wrapper, char_set};
+use super::parser::Program;
 use super::{PegError, PegErrorKind};
 
 /// How deep combinators may nest inside one rule.
@@ -130,4 +133,24 @@ fn traits_of(id: OpId, op: &Op, mut children: impl Iterator<Item = Traits> + Clo
         },
         Op::Wrap(..) | Op::Ref(_) => children.next().unwrap_or_default(),
     }
+}
+
+/// For each alternative of `choice`, whether an earlier one may match where it does. Leading literals can rule that out.
+pub fn has_rivals(program: &Program, choice: OpId) -> Vec<bool> {
+    let (mut leads, mut all_have_leads) = (BTreeSet::<&str>::new(), true);
+    let has_rival = |&alternative: &OpId| {
+        let Some(lead) = program.lead(alternative) else {
+            all_have_leads = false;
+            return true;
+        };
+        // No lead in the set begins with another, so only the neighbours of this one can begin it or begin with it.
+        let longer: Vec<_> = leads.range(lead..).copied().take_while(|other| other.starts_with(lead)).collect();
+        let has_shorter = leads.range(..lead).next_back().is_some_and(|other| lead.starts_with(other));
+        for other in &longer {
+            leads.remove(other);
+        }
+        leads.extend((!has_shorter).then_some(lead));
+        !all_have_leads || has_shorter || !longer.is_empty()
+    };
+    program.op(choice).children().iter().map(has_rival).collect()
 }

@@ -91,6 +91,14 @@ impl Program {
         &self.ops[id.index()]
     }
 
+    /// A text that every match of `id` begins with.
+    pub fn lead(&self, id: OpId) -> Option<&str> {
+        match self.op(self.traits[id.index()].lead?) {
+            Op::Literal(text) | Op::Token(text) => Some(text),
+            _ => None,
+        }
+    }
+
     /// What does the matching for `id`, inside its wrappers.
     pub fn core(&self, mut id: OpId) -> OpId {
         while let Op::Wrap(child, wrapper) = self.op(id)

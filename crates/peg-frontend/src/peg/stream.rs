@@ -247,10 +247,9 @@ impl Stream {
 
     /// Whether `op` may match a beginning of `rest`, or of what it grows to, that is not empty.
     fn may_read(&self, op: OpId, rest: &[u8]) -> bool {
-        let traits = &self.parser.0.traits[op.index()];
-        match traits.lead.map(|lead| self.parser.0.op(lead)) {
-            Some(Op::Literal(text) | Op::Token(text)) => text.bytes().zip(rest).all(|(a, b)| a == *b),
-            _ => rest.first().is_none_or(|&byte| traits.first.contains(byte)),
+        match self.parser.0.lead(op) {
+            Some(lead) => lead.bytes().zip(rest).all(|(a, b)| a == *b),
+            None => rest.first().is_none_or(|&byte| self.parser.0.traits[op.index()].first.contains(byte)),
         }
     }
 

@@ -111,7 +111,10 @@ fn size_alone_is_no_error_and_depth_is_a_limit() {
         p.choice((0..5000).rev().map(|number| p.literal(&format!("word{number}"))))
     }
     check(|p| p.optional(words(p)) + "word" + p.optional("7"), &["word49word7", "word"], &["word7"]);
-    check(|p| (0..250).fold(p.literal("a"), |inner, _| p.optional(inner)), &["", "a"], &["aa"]);
+    let quoted: Define = |p| p.choice((0..5000).map(|number| p.literal(&format!("'word{number}'")))) + ",";
+    let machine = Machine::new(&grammar(&build(|p| p.zero_or_more(quoted(p)) + "'word7'.")).unwrap());
+    assert!(allows(&machine, "'word49','word7'.") && !allows(&machine, "'word49'."));
+    check(|p| (0..100).fold(p.literal("a"), |inner, _| p.optional(inner)), &["", "a"], &["aa"]);
     let chain = build(|p| (0..5000).fold(p.space(), |inner, level| p.rule(&format!("r{level}"), "a" + inner)));
     assert!(grammar(&chain).unwrap_err().is_limit());
 }

@@ -19,7 +19,7 @@ use super::shapes::{Tails, either, trimmed};
 use crate::peg::{PegError, PegErrorKind};
 
 /// How deep expressions, and the rules that they lead into, may nest where they have guards or a condition is open.
-const MAX_DEPTH: usize = 600;
+const MAX_DEPTH: usize = 300;
 
 /// What is known at a place in the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -167,8 +167,8 @@ impl Lowerer<'_, '_> {
         for (index, &alternative) in alternatives.iter().enumerate() {
             // Alternatives that parse alike and differ in their supplied grammars do not exclude each other.
             let first = *firsts.entry(self.program.core(alternative)).or_insert(index);
-            let is_passed = self.lookahead.some_match(id, (alternatives.len() - first) as u64);
-            let guarded = [self.guard_against(is_passed)?, self.op(alternative)?];
+            let is_shadowed = self.lookahead.is_shadowed(id, first);
+            let guarded = [self.guard_against(is_shadowed)?, self.op(alternative)?];
             parts.push(self.builder.sequence(guarded));
         }
         Ok(self.builder.choice(parts))

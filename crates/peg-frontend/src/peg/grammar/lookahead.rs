@@ -13,6 +13,7 @@ use gbnf_frontend::{CharSet, Count, RangeSet};
 use indexmap::IndexSet;
 
 use super::formula::{Formula, Formulas, Made, Test};
+use crate::peg::check::has_rivals;
 use crate::peg::op::{BLANKS, ESCAPES, Op, OpId, Wrapper, char_set};
 use crate::peg::parser::Program;
 
@@ -61,6 +62,9 @@ pub struct Lookahead<'a> {
     /// The first formula that was seen to have these moves.
     representatives: FxHashMap<([Moves; 3], bool), Formula>,
     entries: FxHashMap<OpId, usize>,
+    has_rivals: FxHashMap<OpId, Vec<bool>>,
+    /// The formulas that have been searched for an unknown atom.
+    searched: FxHashSet<Formula>,
 }
 
 impl<'a> Lookahead<'a> {
@@ -73,6 +77,8 @@ impl<'a> Lookahead<'a> {
             moves: FxHashMap::default(),
             representatives: FxHashMap::default(),
             entries: FxHashMap::default(),
+            has_rivals: FxHashMap::default(),
+            searched: FxHashSet::default(),
         }
     }
 
@@ -128,9 +134,11 @@ impl<'a> Lookahead<'a> {
         self.matching(op, 0, ALWAYS, ALWAYS)
     }
 
-    /// An alternative of `choice` matches here, other than the last `left_out`.
-    pub fn some_match(&mut self, choice: OpId, left_out: u64) -> Formula {
-        self.matching(choice, left_out, ALWAYS, ALWAYS)
+    /// An alternative of `choice` before number `index` matches here. That is asked only where the latter does too.
+    pub fn is_shadowed(&mut self, choice: OpId, index: usize) -> Formula {
+        let has_rivals = self.has_rivals.entry(choice).or_insert_with(|| has_rivals(self.program, choice));
+        let left_out = if has_rivals[index] { has_rivals.len() - index } else { has_rivals.len() };
+        self.matching(choice, left_out as u64, ALWAYS, ALWAYS)
     }
 
     /// `op` matches here, and reads something.
@@ -204,9 +212,10 @@ impl<'a> Lookahead<'a> {
                 Ok(self.matching(parts[done as usize], 0, idle, rest))
             }
             Op::Choice(alternatives) => {
-                let (earlier, is_passed) = (self.matching(op, done + 1, if_empty, then), self.some_match(op, done + 1));
-                let last = self.matching(alternatives[alternatives.len() - 1 - done as usize], 0, if_empty, then);
-                let last = self.formulas.unless(last, is_passed)?;
+                let index = alternatives.len() - 1 - done as usize;
+                let (earlier, is_shadowed) = (self.matching(op, done + 1, if_empty, then), self.is_shadowed(op, index));
+                let last = self.matching(alternatives[index], 0, if_empty, then);
+                let last = self.formulas.unless(last, is_shadowed)?;
                 self.formulas.or(last, earlier)
             }
             Op::Repeat(item, count) => {
@@ -308,11 +317,11 @@ impl<'a> Lookahead<'a> {
         Ok(*self.representatives.entry((moves, is_at_start)).or_insert(formula))
     }
 
-    /// Whether `formula` depends on a vocabulary.
+    /// Whether `formula` depends on a vocabulary, given that no earlier one did.
     pub fn is_unknown(&mut self, formula: Formula) -> Made<bool> {
-        let (mut todo, mut seen) = (vec![formula], FxHashSet::default());
+        let mut todo = vec![formula];
         while let Some(next) = todo.pop() {
-            if let Some(test) = self.formulas.test(next).filter(|_| seen.insert(next)) {
+            if let Some(test) = self.formulas.test(next).filter(|_| self.searched.insert(next)) {
                 if matches!(self.atoms[test.atom], Atom::Unknown(_)) {
                     return Ok(true);
                 }
