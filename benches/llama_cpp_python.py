@@ -1,6 +1,6 @@
 """Time spent on grammar in each step of llama-cpp-python: premask's processor beside `grammar=`.
 
-Each figure is the mean time of `Llama.sample`, less that with no grammar, so it includes the host's cost of calling a
+Each figure is the mean CPU time of `Llama.sample`, less that with no grammar. It includes the cost of calling a
 processor. `.ci/llama-cpp bench` runs this with a GGUF file.
 """
 
@@ -28,9 +28,9 @@ MESSAGES = [{"role": "user", "content": "Describe a person, with name, age, city
 
 class TimedLlama(Llama):
     def sample(self, *arguments: Any, **options: Any) -> int:
-        start = time.perf_counter()
+        start = time.thread_time()
         token = super().sample(*arguments, **options)
-        self.seconds.append(time.perf_counter() - start)
+        self.seconds.append(time.thread_time() - start)
         return token
 
     def microseconds_per_step(self, **options: Any) -> float:

@@ -10,7 +10,10 @@ use rand::{Rng, SeedableRng};
 
 const SCHEMA: &str = r#"{
     "type": "object",
-    "properties": {"name": {"type": "string", "pattern": "^[A-Z][a-z]{2,9}$"}, "age": {"enum": [7, 35, 80]}},
+    "properties": {
+        "name": {"type": "string", "pattern": "^[A-Z][a-z]{2,9}$"},
+        "age": {"type": "integer", "minimum": 0, "maximum": 120}
+    },
     "required": ["name", "age"]
 }"#;
 
