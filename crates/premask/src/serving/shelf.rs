@@ -6,7 +6,7 @@ use super::key::Key;
 use crate::{CompiledGrammar, Grammar};
 
 /// What the parts that do not count their own bytes take on average. A test holds these to the allocator's count.
-const BYTES_PER_GRAMMAR: usize = 16 << 10;
+const BYTES_PER_GRAMMAR: usize = 40 << 10;
 const BYTES_PER_EXPR: usize = 150;
 const BYTES_PER_STATE: usize = 300;
 
