@@ -66,7 +66,8 @@ def make_jsonschema_exact() -> None:
 
 
 def parse(text: str | bytes) -> Any:
-    return json.loads(text, parse_float=Decimal)
+    """Reads numbers exactly, except that an exponent keeps only the 15 digits that a `Decimal` can hold."""
+    return json.loads(text, parse_float=lambda number: Decimal(re.sub(r"(?<=[eE])([+-]?\d{15})\d+", r"\1", number)))
 
 
 class Walker:

@@ -15,7 +15,7 @@ fn check(seed: u64, alphabet: &[char], [with_tokens, with_memory]: [bool; 2], vo
     let grammar = Arc::new(Grammars { rng, alphabet, with_tokens, with_memory }.grammar());
     let vocabulary = random::vocabulary(rng, alphabet, vocabulary_size);
     let Ok(mut reference) = ReferenceMatcher::new(&grammar, &vocabulary) else { return true };
-    let canary = canary(&grammar, &vocabulary, 20);
+    let canary = canary(&grammar, &vocabulary, 8);
     if is_too_ambiguous(&canary, &[]) {
         return true;
     }

@@ -66,7 +66,7 @@ fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: u
     reference.set_stop_tokens(&stop_ids).unwrap();
     // An ambiguous set has a reading for each of its subsets.
     let canary =
-        grammar.exprs().any(|(_, expr)| matches!(expr, Expr::Set(_))).then(|| canary(&grammar, vocabulary, 30));
+        grammar.exprs().any(|(_, expr)| matches!(expr, Expr::Set(_))).then(|| canary(&grammar, vocabulary, 16));
     let is_too_ambiguous = |path: &[TokenId]| canary.as_ref().is_some_and(|canary| is_too_ambiguous(canary, path));
     if is_too_ambiguous(&[]) {
         return;

@@ -17,6 +17,9 @@ pub struct Args {
     /// The seed of the choices
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
+    /// Ends each member within this many tokens, a stop token among them
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<usize>,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -24,8 +27,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Verdict> {
-    let mut sampler = Sampler::new(&args.flags.read(&args.grammar)?.grammar()?, &args.flags.vocabulary()?, args.seed)?;
-    let samples = (0..args.count).map(|_| sampler.text());
+    let (input, vocabulary) = (args.flags.read(&args.grammar)?, args.flags.vocabulary()?);
+    let mut sampler = Sampler::new(&input.grammar()?, &vocabulary, args.seed)?;
+    let compiled = args.max_tokens.map(|_| input.compiled(&vocabulary, &args.flags.compile_options(false))).transpose()?;
+    let samples = (0..args.count).map(|_| match compiled.as_ref().zip(args.max_tokens) {
+        Some((compiled, max_tokens)) => sampler.text_within(compiled, max_tokens),
+        None => sampler.text(),
+    });
     if args.format.json {
         let texts = samples.map(|sample| Ok(String::from_utf8_lossy(&sample?).into_owned()));
         args.format.print(&texts.collect::<Result<Vec<_>>>()?, "")?;

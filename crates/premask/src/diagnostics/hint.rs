@@ -1,7 +1,7 @@
 //! Finds a small change, to a text or to a schema's options, after which the text would match.
 
 use crate::recipe::Recipe;
-use crate::{CompileOptions, CompiledGrammar, Grammar, Result, Whitespace, compile};
+use crate::{CompileOptions, CompiledGrammar, Grammar, KeyOrder, Result, Whitespace, compile};
 
 pub(super) fn hint(compiled: &CompiledGrammar, text: &[u8]) -> Result<Option<String>> {
     let text = String::from_utf8_lossy(text);
@@ -34,15 +34,18 @@ fn with_wider_options(
 ) -> Result<impl Iterator<Item = (CompiledGrammar, Option<&'static str>)>> {
     let (recipe, vocabulary) = (&*compiled.grammar()?.recipe, compiled.vocabulary());
     let choices = [
-        (true, false, "with the option --whitespace any, which lifts the caps on whitespace and digits"),
-        (false, true, "with the option --additional-properties"),
-        (true, true, "with the options --whitespace any and --additional-properties"),
+        ([true, false, false], "with the option --whitespace any, which lifts the caps on whitespace and digits"),
+        ([false, true, false], "with the option --additional-properties"),
+        ([false, false, true], "with the option --key-order any"),
+        ([true, true, false], "with the options --whitespace any and --additional-properties"),
+        ([true, true, true], "with the options --whitespace any, --additional-properties and --key-order any"),
     ];
-    Ok(choices.into_iter().filter_map(move |(any_whitespace, any_keys, words)| {
+    Ok(choices.into_iter().filter_map(move |([any_whitespace, any_keys, any_order], words)| {
         let mut recipe = recipe.clone();
         let Recipe::Schema { options, .. } = &mut recipe else { return None };
         options.whitespace = if any_whitespace { Whitespace::Any } else { options.whitespace };
         options.additional_properties |= any_keys;
+if any_order { options.key_order = KeyOrder::Any; }
         let lazily = CompileOptions { precompute: false, ..CompileOptions::default() };
         Some((compile(&Grammar::build(recipe).ok()?, &vocabulary, &lazily).ok()?, Some(words)))
     }))

@@ -2,9 +2,10 @@
 
 use pda_core::Piece;
 use rand::SeedableRng;
+use rand::seq::IndexedRandom;
 use rand::rngs::SmallRng;
 
-use crate::{Grammar, Result, TokenId, Vocabulary};
+use crate::{CompiledGrammar, Grammar, Result, TokenId, Vocabulary, allocate_bitmask, allowed_tokens};
 
 /// Draws random members of a language, as far as a vocabulary can write them. The same seed gives the same ones.
 #[derive(Debug)]
@@ -45,6 +46,24 @@ impl Sampler {
             Piece::Token(token) => Some(vec![token]),
         });
         Ok(tokens.flatten().collect())
+    }
+
+    /// The bytes of one member that `compiled`, which is this grammar, stops within `max_tokens` tokens.
+    ///
+    /// It follows a sample for as long as the budget allows, and then chooses among the tokens that are left.
+    pub fn text_within(&mut self, compiled: &CompiledGrammar, max_tokens: usize) -> Result<Vec<u8>> {
+        let (mut matcher, mut mask) = (compiled.matcher(), allocate_bitmask(1, self.vocabulary.size()));
+        matcher.set_max_tokens(Some(max_tokens))?;
+        let mut tokens = self.tokens()?;
+        tokens.truncate(matcher.validate_tokens(&tokens)?);
+        matcher.accept_tokens(&tokens)?;
+        while !matcher.is_accepting() {
+            matcher.fill_bitmask(&mut mask)?;
+            let token = *allowed_tokens(&mask).choose(&mut self.rng).expect("an empty mask is an error");
+            matcher.accept_token(token)?;
+            tokens.push(token);
+        }
+        Ok(tokens.into_iter().filter_map(|token| self.vocabulary.token_bytes(token)).flatten().copied().collect())
     }
 
     fn pieces(&mut self) -> Result<Vec<Piece>> {

@@ -52,7 +52,8 @@ impl Normalizer<'_> {
         let position = self.syntax.keys(self.position);
         let region_keys: Vec<_> =
             regions.iter().map(|region| Key::AnyOf(self.form_at(region.keys, position))).collect();
-        let walks = variants.into_iter().map(|variant| {
+        let is_ordered = self.options.key_order != KeyOrder::Any && !slots.is_empty();
+let walks = variants.into_iter().map(|variant| {
             let named = slots.iter().map(|slot| (&slot.key, false, None));
             let others =
                 region_keys.iter().enumerate().map(|(index, key)| (key, true, distinct_keys.get(index).map(Rc::clone)));
@@ -63,7 +64,7 @@ impl Normalizer<'_> {
                         Occurrence { is_required, repeats },
                     )
                 });
-            Walk::among(steps.collect(), shape.size, self.options.key_order != KeyOrder::Any)
+            Walk::among(steps.collect(), shape.size, is_ordered)
         });
         Ok(Some(walks.collect()))
     }

@@ -1,4 +1,6 @@
-use crate::{check, convert, faithful};
+use schema_frontend::{KeyOrder, Options};
+
+use crate::{check, check_with, convert, faithful};
 
 #[test]
 fn declared_keys_come_in_order_and_once() {
@@ -38,6 +40,7 @@ fn a_count_of_keys_never_relies_on_a_repeat() {
         r#"{"a": 1} | {"x": 1, "x": 1} | {"a": 1, "b": 1, "x": 1, "y": 1}"#,
     );
     check(r#"{"minProperties": 1}"#, r#"{"x": 1}"#, "{}");
+    check(r#"{"minProperties": 2}"#, r#"{"x": 1, "xx": 1, "": 1}"#, r#"{"x": 1} | {"x": 1, "x": 2} | {"x": 1, "\u0078": 2}"#);
     check(
         r#"{"not": {"additionalProperties": {"type": "null"}}}"#,
         r#"{"x": null, "y": 1}"#,
@@ -78,6 +81,32 @@ fn unique_items_over_a_finite_set() {
         "[3, 0, 3] | [7]",
     );
     check(r#"{"uniqueItems": true, "maxItems": 1}"#, "[{}]", "[1, 2]");
+}
+
+#[test]
+fn unique_items_over_strings_and_numbers() {
+    check(
+        r#"{"items": {"type": ["string", "number", "null"], "maxLength": 2}, "uniqueItems": true, "maxItems": 5}"#,
+        r#"["1", 1, null, 1.5, "\n"] | ["", "a", "aa"] | []"#,
+        r#"["a", "b", "a"] | ["é", "\u00e9"] | [0, -0] | [1, 1.0] | [null, null] | ["abc"] | [1, 2, 3, 4, 5, 6]"#,
+    );
+    check(
+        r#"{"items": {"anyOf": [{"type": "string", "maxLength": 1}, {"format": "date", "type": "string"}]}, "uniqueItems": true}"#,
+        r#"["a", "2020-01-01", "b"]"#,
+        r#"["2020-01-01", "2020-01-01"] | ["ab"]"#,
+    );
+}
+
+#[test]
+fn keys_in_any_order() {
+    let any_order = Options { key_order: KeyOrder::Any, ..faithful() };
+    check_with(
+        &any_order,
+        r#"{"properties": {"a": {}, "b": {"properties": {"x": {}, "y": {}}}, "c": {}}, "required": ["c"],
+            "dependentRequired": {"a": ["b"]}, "maxProperties": 4}"#,
+        r#"{"c": 1} | {"z": 1, "c": 1, "b": {"y": 1, "x": 1}, "a": 1} | {"b": 1, "z": 1, "c": 1}"#,
+        r#"{} | {"c": 1, "c": 1} | {"c": 1, "a": 1} | {"b": {"x": 1, "x": 1}, "c": 1} | {"c": 1, "w": 1, "x": 1, "y": 1, "z": 1}"#,
+    );
 }
 
 #[test]

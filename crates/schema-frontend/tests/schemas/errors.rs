@@ -35,7 +35,7 @@ fn what_constrains_nothing_is_not_checked() {
 fn what_cannot_be_enforced_is_named() {
     check_error(r#"{"items": {"uniqueItems": true}}"#, "#/items/uniqueItems", "`uniqueItems`: cannot be enforced");
     check_error(r#"{"not": {"uniqueItems": true}}"#, "#/not/uniqueItems", "negated");
-    check_error(r#"{"type": "object", "minProperties": 2}"#, "#/minProperties", "repeating");
+    check_error(r#"{"prefixItems": [{}], "items": {"type": "string"}, "uniqueItems": true}"#, "#/uniqueItems", "tuple");
     check_error(r#"{"patternProperties": {"(a)\\1": {}}}"#, "#/patternProperties", "backreference");
     check_error(
         r#"{"$schema": "http://json-schema.org/draft-03/schema", "divisibleBy": 2}"#,

@@ -4,7 +4,7 @@ use pda_core::reference::Machine;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
-use schema_frontend::{Options, SchemaErrorKind};
+use schema_frontend::{KeyOrder, Options, SchemaErrorKind};
 use serde_json::{Map, Value, json};
 
 use crate::{convert, faithful, matches};
@@ -109,12 +109,13 @@ fn random_schemas_accept_exactly_the_valid_values() {
     for _ in 0..1500 {
         let schema = random.schema(3);
         let validator = jsonschema::draft202012::new(&schema).unwrap();
-        let machines = [faithful(), Options::default()].map(|options| match convert(&schema.to_string(), &options) {
+        let any_order = Options { key_order: KeyOrder::Any, ..faithful() };
+let machines = [faithful(), Options::default(), any_order].map(|options| match convert(&schema.to_string(), &options) {
             Ok(grammar) => Ok(Some(Machine::new(&grammar))),
             Err(error) if matches!(error.kind, SchemaErrorKind::Unsatisfiable(_)) => Ok(None),
             Err(error) => Err(error.kind),
         });
-        let [Ok(exact), Ok(narrowed)] = machines else {
+        let [Ok(exact), Ok(narrowed), Ok(any_order)] = machines else {
             assert!(matches!(machines[0], Ok(_) | Err(SchemaErrorKind::Unenforceable(_))), "{schema}");
             continue;
         };
@@ -123,7 +124,8 @@ fn random_schemas_accept_exactly_the_valid_values() {
             let is_valid = validator.is_valid(&value);
             assert_eq!(exact.as_ref().is_some_and(accepts), is_valid, "{value} under {schema}");
             assert!(is_valid || !narrowed.as_ref().is_some_and(accepts), "{value} under {schema} by default");
-            compared += 1;
+            assert_eq!(any_order.as_ref().is_some_and(accepts), is_valid, "{value} under {schema} in any order");
+compared += 1;
         }
     }
     assert!(compared > 40_000);
