@@ -11,7 +11,7 @@ use pda_core::{Automaton, ByteSet, Edge, StateId};
 use super::conditions::Condition;
 use super::dfa::{Dfa, SetId};
 use super::findings::Findings;
-use super::{Item, Pending, Priced, Walked};
+use super::{Item, MIN_SHARED_BYTES, MIN_WIDE_BYTES, Pending, Priced, Walked};
 use crate::compiled::Context;
 use crate::summary::BROKEN;
 use crate::trie::Trie;
@@ -209,7 +209,7 @@ impl<'a> Descent<'a> {
     #[inline(always)]
     fn visit(&mut self, node: usize, depth: usize, set: SetId) {
         let (here, alive) = (&self.trie.nodes[node], self.dfa.set(set).alive);
-        if here.below == 0 || here.below & !self.dfa.loops(self.automaton, set) == 0 {
+        if here.below == 0 || self.loops_below(node, set) {
             self.findings.allow_ranks(alive, here.subtree());
         } else if !(here.subtree().len() >= MIN_STRIDDEN_TOKENS
             && self.exits.is_empty()
@@ -220,11 +220,25 @@ impl<'a> Descent<'a> {
         }
     }
 
+    /// Whether `set` comes back to itself on every character below `node`.
+    #[inline(always)]
+    fn loops_below(&mut self, node: usize, set: SetId) -> bool {
+        // Finding a set's loops makes all its successors. For a narrow set, a step that is due anyway mostly shows none.
+        if self.dfa.set(set).live_count < MIN_WIDE_BYTES as u16
+            && let Some((_, byte @ ..0x80)) = self.trie.children(node).next()
+            && self.dfa.next(self.automaton, set, byte) != set
+        {
+            return false;
+        }
+        self.trie.nodes[node].below & !self.dfa.loops(self.automaton, set) == 0
+    }
+
     /// Takes a whole subtree if all its characters act alike, as in a counted repeat, so that only length matters.
     fn try_striding(&mut self, node: usize, mut set: SetId) -> bool {
         let (trie, here) = (self.trie, &self.trie.nodes[node]);
         let (chars, most_chars) = trie.chars[node];
         if here.below & BROKEN != 0
+            || usize::from(self.dfa.set(set).live_count) < MIN_SHARED_BYTES
             || !self.dfa.set(set).live.contains(b'a')
             || usize::from(most_chars - chars) > MAX_STRIDES
         {
