@@ -41,6 +41,13 @@ pub(crate) fn unite(mask: &mut [u32], other: &[u32]) {
     mask.iter_mut().zip(other).for_each(|(word, other)| *word |= other);
 }
 
+/// Clears the tokens that `other` lacks, and says whether there were any.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+pub(crate) fn intersect(mask: &mut [u32], other: &[u32]) -> bool {
+    mask.iter_mut().zip(other).fold(0, |lost, (word, other)| lost | std::mem::replace(word, *word & other) & !other)
+        != 0
+}
+
 #[multiversion(targets("x86_64+avx512f+avx512vpopcntdq", "x86_64+avx2+popcnt"))]
 pub(crate) fn count(mask: &[u32]) -> usize {
     mask.iter().map(|word| word.count_ones()).sum::<u32>() as usize

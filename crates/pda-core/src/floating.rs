@@ -3,7 +3,8 @@
 //! Such a set began as one [`Config::floating`]. The unknown value is in the outermost frame, as an offset from it.
 
 use crate::counter::{RELATIVE, start_values};
-use crate::{Automaton, Config, CountSet, Guard, Runner, Worklist, all_counts};
+use crate::keys::{Keys, SeenId, Spot};
+use crate::{Automaton, Config, CountSet, Guard, Runner, StackId, Worklist, all_counts};
 
 impl Runner {
     /// The start values of the count under which `configs` are still alive.
@@ -36,6 +37,15 @@ impl Runner {
     /// The guards under which a closed set can end its outermost routine.
     pub fn guards_for_end(&self, automaton: &Automaton, closed: &[Config]) -> Vec<Guard> {
         sorted(ending(automaton, closed).map(|config| self.memory.tallies.guard_for_end(config.count)))
+    }
+
+    /// Whether one of `configs` is in a key that began during the walk, and that could be a repeat or lead only to repeats.
+    pub fn may_repeat(automaton: &Automaton, configs: &[Config]) -> bool {
+        configs.iter().filter(|config| config.stack != StackId::BOTTOM).any(|&Config { state, count, .. }| {
+            let spot = Spot { state, count, ahead: SeenId::EMPTY };
+            automaton.state(state).is_in_key()
+                && (automaton.state(state).accepting || !Keys::has_endless_choice(automaton, spot))
+        })
     }
 
     /// The configurations that `configs` are, or return to, in the routine that they began in.

@@ -135,6 +135,18 @@ impl Keys {
         })
     }
 
+    /// Whether the widest edges from `spot` show more endings than any output has keys.
+    pub fn has_endless_choice(automaton: &Automaton, spot: Spot) -> bool {
+        const MAX_STEPS: usize = 40;
+        let widest = |&(_, spot): &(usize, Spot)| {
+            let ways = Self::edges(automaton, spot)
+                .filter_map(|(edge, count)| Some((edge.bytes()?, Spot { state: edge.target, count, ..spot })));
+            ways.map(|(bytes, next)| (bytes.len(), next)).max_by_key(|way| way.0)
+        };
+        let widths = std::iter::successors(Some((1, spot)), widest).take(MAX_STEPS).map(|way| way.0.ilog2());
+        widths.scan(0, |bits, more| Some(*bits + more).inspect(|&sum| *bits = sum)).any(|bits| bits >= u32::BITS)
+    }
+
     /// The bytes of `edge` that follow a seen text, each with the spot that it leads to.
     pub fn along(&self, spot: Spot, (edge, count): (&Edge, u64)) -> impl ExactSizeIterator<Item = (u8, Spot)> {
         let (children, state) = (&self.node(spot.ahead).children, edge.target);

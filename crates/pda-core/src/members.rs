@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Members {
     first_word: u32,
-    words: SmallVec<[u64; 2]>,
+    words: SmallVec<[u64; 4]>,
 }
 
 impl Members {
@@ -42,8 +42,8 @@ impl Members {
 
     pub(crate) fn remove(&mut self, members: Range<u32>) {
         for (word, index) in self.words.iter_mut().zip(u64::from(self.first_word)..) {
-            let below = |member: u32| (1u128 << u64::from(member).saturating_sub(index * 64).min(64)) - 1;
-            *word &= !(below(members.end) & !below(members.start)) as u64;
+            let from = |member: u32| u64::MAX.unbounded_shl(u64::from(member).saturating_sub(index * 64) as u32);
+            *word &= !from(members.start) | from(members.end);
         }
     }
 }

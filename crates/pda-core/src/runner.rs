@@ -116,10 +116,15 @@ impl Runner {
         self.memory.can_end(automaton, state, count)
     }
 
-    /// Whether the tally of a configuration in a set's `routine` meets `guard`.
+    /// Calls `visit` with the index of each of `guards` that the tally of `config` meets.
     #[inline]
-    pub fn satisfies(&mut self, automaton: &Automaton, routine: RoutineId, count: u64, guard: &Guard) -> bool {
-        self.memory.tallies.satisfies(automaton, routine, count, guard)
+    pub fn for_each_met(&mut self, automaton: &Automaton, config: Config, guards: &[Guard], visit: impl FnMut(usize)) {
+        self.memory.tallies.for_each_met(automaton, automaton.state(config.state).routine, config.count, guards, visit);
+    }
+
+    /// `config` over each of the single stacks that it stands for.
+    pub fn split(&self, config: Config) -> impl Iterator<Item = Config> {
+        self.memory.stacks.tops(config.stack).map(move |(stack, _)| Config { stack, ..config })
     }
 
     /// The configuration that `config` returns to from the call that `edge` makes, unless that would be a dead end.

@@ -123,6 +123,17 @@ enum Sequel {
     End,
 }
 
+impl Sequel {
+    #[inline]
+    fn holds(&self, tally: &Tally) -> bool {
+        match self {
+            Self::Anything => true,
+            Self::OneOf(members) => members.intersects(&tally.open),
+            Self::End => tally.may_end,
+        }
+    }
+}
+
 impl Guard {
     /// The guard that always holds.
     pub const ALWAYS: Self = Self { course: SmallVec::new_const(), then: Sequel::Anything };
@@ -241,14 +252,35 @@ impl Tallies {
         Guard { course: self.course(number).into(), then: Sequel::End }
     }
 
+    /// Calls `visit` with the index of each of `guards` that the tally meets.
     #[inline]
-    pub fn satisfies(&mut self, automaton: &Automaton, routine: RoutineId, number: u64, guard: &Guard) -> bool {
-        let number =
-            guard.course.iter().try_fold(number, |number, &member| self.take(automaton, routine, number, member));
-        number.and_then(|number| self.get(automaton, routine, number)).is_some_and(|tally| match &guard.then {
-            Sequel::Anything => true,
-            Sequel::OneOf(members) => members.intersects(&tally.open),
-            Sequel::End => tally.may_end,
-        })
+    pub fn for_each_met(
+        &mut self,
+        automaton: &Automaton,
+        routine: RoutineId,
+        number: u64,
+        guards: &[Guard],
+        mut visit: impl FnMut(usize),
+    ) {
+        let Some(tally) = self.get(automaton, routine, number) else { return };
+        let mut has_courses = false;
+        for (index, guard) in guards.iter().enumerate() {
+            has_courses |= !guard.course.is_empty();
+            if guard.course.is_empty() && guard.then.holds(tally) {
+                visit(index);
+            }
+        }
+        for (index, guard) in
+            guards.iter().enumerate().take_while(|_| has_courses).filter(|(_, it)| !it.course.is_empty())
+        {
+            let number =
+                guard.course.iter().try_fold(number, |number, &member| self.take(automaton, routine, number, member));
+            if number
+                .and_then(|number| self.get(automaton, routine, number))
+                .is_some_and(|tally| guard.then.holds(tally))
+            {
+                visit(index);
+            }
+        }
     }
 }

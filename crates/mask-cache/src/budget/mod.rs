@@ -30,18 +30,27 @@ pub(crate) struct Budget {
     plans: Vec<(usize, PlanId)>,
     /// The fewest steps after which a mask was narrowed.
     pub narrowed_after: Option<usize>,
+    /// Some configurations, and the length of the longest plan after any token from them.
+    pub surveyed: Option<(Vec<Config>, u32)>,
 }
 
 impl Clone for Budget {
     fn clone(&self) -> Self {
-        Self { planner: self.planner.clone(), pricer: None, plans: self.plans.clone(), ..*self }
+        Self { planner: self.planner.clone(), pricer: None, plans: self.plans.clone(), surveyed: None, ..*self }
     }
 }
 
 impl Budget {
     pub fn new(compiled: &Compiled, stop_ids: &[TokenId]) -> Result<Self, MatchError> {
         let planner = Some(Planner::new(compiled, stop_ids)?);
-        Ok(Self { max_tokens: usize::MAX, planner, pricer: None, plans: Vec::new(), narrowed_after: None })
+        Ok(Self {
+            max_tokens: usize::MAX,
+            planner,
+            pricer: None,
+            plans: Vec::new(),
+            narrowed_after: None,
+            surveyed: None,
+        })
     }
 
     #[inline]
@@ -72,7 +81,7 @@ impl Budget {
     /// Forgets all that refers to a runner.
     pub fn reset(&mut self) {
         self.planner().reset();
-        (self.pricer, self.plans, self.narrowed_after) = (None, Vec::new(), None);
+        (self.pricer, self.plans, self.narrowed_after, self.surveyed) = Default::default();
     }
 
     /// The tokens that may follow `configs`, by the length of the plan after each.

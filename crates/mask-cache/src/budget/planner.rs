@@ -118,13 +118,26 @@ impl Planner {
         plan
     }
 
+    /// An upper bound on the length of the plan after any token that stays in the routine of `config`.
+    pub fn most_after_staying(&mut self, automaton: &Automaton, runner: &mut Runner, config: Config) -> Option<u32> {
+        let routine = automaton.state(config.state).routine;
+        let (own, mut backs) = (u32::try_from(self.distances.most_to_end(routine)?).ok()?, Vec::new());
+        let at_bottom = runner.for_each_return(automaton, routine, config.stack, |back| backs.push(back));
+        let plans: Vec<_> = backs.into_iter().map(|back| self.plan_of(automaton, runner, back)).collect();
+        plans
+            .into_iter()
+            .chain(at_bottom.then_some(PlanId::END))
+            .map(|plan| self.length(plan).saturating_add(own))
+            .max()
+    }
+
     /// The shortest of the plans of a closed set.
     pub fn plan(&mut self, automaton: &Automaton, runner: &mut Runner, closed: &[Config]) -> PlanId {
         runner.follow_keys(true);
         let reading = closed
             .iter()
             .filter(|config| !automaton.moves(config.state).edges().is_empty() || runner.can_be_empty(config.stack));
-        let reading: smallvec::SmallVec<[_; 8]> = reading.copied().collect();
+        let reading: smallvec::SmallVec<[_; 8]> = reading.flat_map(|&config| runner.split(config)).collect();
         reading.into_iter().fold(PlanId::NONE, |best, config| {
             let plan = self.plan_of(automaton, runner, config);
             self.shorter(best, plan)

@@ -1,8 +1,8 @@
-//! The matcher's token budget: setting it, and narrowing masks to it. [`budget`](crate::budget) has the idea.
+//! The matcher's token budget: setting it, and which single tokens fit it. [`budget`](crate::budget) has the idea.
 
 use super::Matcher;
 use crate::budget::{Budget, PlanId};
-use crate::{MatchError, TokenId, bits};
+use crate::{MatchError, TokenId};
 
 impl Matcher {
     /// Makes the output complete and stopped within `max_tokens` tokens, whichever allowed tokens are chosen.
@@ -81,59 +81,9 @@ impl Matcher {
             fits(planner.length(plan), left.saturating_add(1))
         }
     }
-
-    /// Clears the tokens of an ordinary `mask` that do not fit in those `left`. Returns whether there were any.
-    pub(super) fn narrow(&mut self, mask: &mut [u32], left: usize) -> Result<bool, MatchError> {
-        let Self { compiled, runner, budget: Some(budget), lookup, .. } = self else { return Ok(false) };
-        let (context, configs) = (&compiled.context, &self.configs[self.current..]);
-        let plan = budget.plan(context, runner, configs, self.steps.len());
-        let priced = budget.price(context, runner, configs);
-        if !context.automaton.has_keys() && priced.groups.iter().all(|group| fits(group.0, left)) {
-            return Ok(false);
-        }
-        let mut fitting = vec![0; mask.len()];
-        priced.groups.iter().filter(|group| fits(group.0, left)).for_each(|group| group.1.add_to(&mut fitting));
-
-        // The walk took each key to be new, and unlike any that a plan has chosen.
-        lookup.doubts.extend_from_slice(priced.doubts.ranges());
-        let trie = context.vocabulary.trie();
-        for text in configs.iter().flat_map(|&config| runner.key_texts(&context.automaton, config)) {
-            for rest in budget.planner().keys.range(text.clone()..).map_while(|key| key.strip_prefix(&text[..])) {
-                let path = (1..=rest.len()).map_while(|length| trie.find(&rest[..length]));
-                lookup.doubts.extend(path.map(|node| trie.nodes[node].own()));
-                lookup
-                    .doubts
-                    .extend(trie.find(rest).filter(|_| !rest.is_empty()).map(|node| trie.nodes[node].subtree()));
-            }
-        }
-        let planned = budget.planner().split_first(plan).filter(|&(_, rest)| fits(budget.planner().length(rest), left));
-        self.doubt_along_earlier_keys(true);
-        self.for_each_doubt(|matcher, token| {
-            let is_fitting =
-                bits::has(mask, token) && matcher.try_token(token)? && matcher.plan_after(token, left).is_some();
-            if is_fitting {
-                bits::set(&mut fitting, token)
-            } else {
-                bits::clear(&mut fitting, token)
-            }
-            Ok(())
-        })?;
-        self.stop_ids
-            .iter()
-            .copied()
-            .chain(planned.map(|first| first.0))
-            .for_each(|token| bits::set(&mut fitting, token));
-
-        let is_narrowed = mask.iter().zip(&fitting).fold(0, |lost, (word, fitting)| lost | word & !fitting) != 0;
-        mask.iter_mut().zip(fitting).for_each(|(word, fitting)| *word &= fitting);
-        if let (true, Some(budget)) = (is_narrowed, &mut self.budget) {
-            budget.narrowed_after.get_or_insert(self.steps.len());
-        }
-        Ok(is_narrowed)
-    }
 }
 
 /// Whether one token, and a plan of this length after it, fit in those `left`.
-fn fits(length: u32, left: usize) -> bool {
+pub(super) fn fits(length: u32, left: usize) -> bool {
     (length as usize) < left.min(u32::MAX as usize)
 }

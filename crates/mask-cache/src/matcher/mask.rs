@@ -6,6 +6,8 @@ use std::ops::Range;
 
 use pda_core::{Config, Runner, Standing, Worklist};
 
+use smallvec::SmallVec;
+
 use super::Matcher;
 use crate::tables::{Outcome, PendingId, TokenSetId};
 use crate::{MatchError, TokenId, bits};
@@ -75,18 +77,23 @@ impl Matcher {
                 sets.add(tokens);
             }
             // What a key leaves pending has read on, so its text is not the one so far.
-            let longer = if state.is_in_key() { runner.forget_key(config) } else { config };
+            let longer =
+                if left_pending != PendingId::NONE && state.is_in_key() { runner.forget_key(config) } else { config };
             pass_down(runner, longer, left_pending);
             if let Some(parts) = tables.parts(entry) {
                 doubts.extend_from_slice(parts.doubts.ranges());
-                for (guard, outcome) in &parts.guarded {
-                    if runner.satisfies(automaton, state.routine, config.count, guard) {
-                        tables
-                            .listed(outcome.tokens)
-                            .map_or_else(|| sets.add(outcome.tokens), |tokens| singles.extend(tokens));
-                        pass_down(runner, config, outcome.pending);
+                let mut pendings = SmallVec::<[_; 8]>::new();
+                runner.for_each_met(automaton, config, &parts.guards, |index| {
+                    let Outcome { tokens, pending } = parts.outcomes[index];
+                    match &parts.tokens[index] {
+                        Some(few) => singles.extend(few.iter().copied()),
+                        None => sets.add(tokens),
                     }
-                }
+                    if pending != PendingId::NONE {
+                        pendings.push(pending);
+                    }
+                });
+                pendings.into_iter().for_each(|pending| _ = pass_down(runner, config, pending));
             }
             if runner.can_end(automaton, state, config.count) {
                 may_end |= pass_down(runner, config, pending) && pending == PendingId::VOCABULARY;

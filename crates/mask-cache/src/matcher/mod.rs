@@ -5,6 +5,7 @@
 mod forced;
 mod limit;
 mod mask;
+mod narrow;
 
 use std::sync::Arc;
 

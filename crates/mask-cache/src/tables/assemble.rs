@@ -21,10 +21,9 @@ impl Tables {
         }
     }
 
-    /// The tokens of a set that has no base.
-    #[inline]
-    pub fn listed(&self, id: TokenSetId) -> Option<&[TokenId]> {
-        Some(&self.sets[id.index()]).filter(|set| set.base.is_none()).map(|set| &set.tokens[..])
+    /// Whether a set is too large to be listed.
+    pub fn is_dense(&self, id: TokenSetId) -> bool {
+        self.sets[id.index()].base.is_some()
     }
 
     #[inline]

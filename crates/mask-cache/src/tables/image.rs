@@ -145,8 +145,11 @@ impl Tables {
         for parts in image.parts {
             let are_ranks =
                 parts.doubts.ranges().iter().all(|ranks| ranks.start < ranks.end && ranks.end <= rank_count);
-            (are_ranks && is_entry(&parts.base) && parts.guarded.iter().all(|part| is_outcome(&part.1)))
-                .then_some(())?;
+            (are_ranks
+                && is_entry(&parts.base)
+                && parts.guards.len() == parts.outcomes.len()
+                && parts.outcomes.iter().all(is_outcome))
+            .then_some(())?;
             tables.add_parts(&mut ledger, parts);
         }
         for (key, entry) in image.entries {

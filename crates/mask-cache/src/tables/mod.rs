@@ -69,7 +69,12 @@ pub(crate) enum Entry {
 pub(crate) struct Parts {
     /// What applies whatever the tally.
     pub base: Entry,
-    pub guarded: Box<[(Guard, Outcome)]>,
+    pub guards: Box<[Guard]>,
+    /// What applies under each guard.
+    pub outcomes: Box<[Outcome]>,
+    /// A copy of those outcomes' tokens where they are few, which spares a step a cache miss for each.
+    #[serde(skip)]
+    pub tokens: Box<[Option<SmallVec<[TokenId; 4]>>]>,
     /// See [`Walked::doubts`].
     pub doubts: RangeSet<u32>,
 }
@@ -204,12 +209,12 @@ impl Tables {
 
     /// The outcomes of an entry under all counts and tallies.
     pub fn outcomes(&self, entry: Entry) -> impl Iterator<Item = Outcome> {
-        let (base, guarded) = self.parts(entry).map_or((entry, &[][..]), |parts| (parts.base, &parts.guarded));
+        let (base, guarded) = self.parts(entry).map_or((entry, &[][..]), |parts| (parts.base, &parts.outcomes));
         let (always, steps) = match base {
             Entry::ByCount(steps) => (None, &self.steps[steps as usize][..]),
             _ => (Some(self.outcome(base, 0)), &[][..]),
         };
-        always.into_iter().chain(steps.iter().map(|step| step.1)).chain(guarded.iter().map(|part| part.1))
+        always.into_iter().chain(steps.iter().map(|step| step.1)).chain(guarded.iter().copied())
     }
 
     /// The items of a pending set, or `None` for the whole vocabulary.
@@ -274,8 +279,9 @@ impl Tables {
             None => Entry::Always(outcomes[0]),
         };
         if !(guarded.is_empty() && walked.doubts.is_empty()) {
-            entry =
-                self.add_parts(ledger, Parts { base: entry, guarded: guarded.into(), doubts: walked.doubts.clone() });
+            let (guards, outcomes): (Vec<_>, Vec<_>) = guarded.into_iter().unzip();
+            let (guards, outcomes, doubts) = (guards.into(), outcomes.into(), walked.doubts.clone());
+            entry = self.add_parts(ledger, Parts { base: entry, guards, outcomes, tokens: [].into(), doubts });
         }
         self.add_entry(ledger, key, entry);
         entry
@@ -375,8 +381,16 @@ impl Tables {
         Entry::ByCount(self.steps.push(steps) as u32)
     }
 
-    fn add_parts(&self, ledger: &mut Ledger, parts: Parts) -> Entry {
-        ledger.bytes += size_of::<Parts>() + size_of_val(&*parts.guarded) + size_of_val(parts.doubts.ranges());
+    fn add_parts(&self, ledger: &mut Ledger, mut parts: Parts) -> Entry {
+        let sets = parts.outcomes.iter().map(|outcome| &self.sets[outcome.tokens.index()]);
+        parts.tokens =
+            sets.map(|set| (set.base.is_none() && set.tokens.len() <= 4).then(|| set.tokens[..].into())).collect();
+        let Parts { guards, outcomes, tokens, doubts, .. } = &parts;
+        ledger.bytes += size_of::<Parts>()
+            + size_of_val(&**guards)
+            + size_of_val(&**outcomes)
+            + size_of_val(&**tokens)
+            + size_of_val(doubts.ranges());
         Entry::InParts(self.parts.push(parts) as u32)
     }
 

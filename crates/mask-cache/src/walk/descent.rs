@@ -180,7 +180,7 @@ impl<'a> Descent<'a> {
             let below = trie.nodes[child].below;
             if next.contains(&SetId::DEAD)
                 || next_ends != twin_ends
-                || next.iter().any(|&set| self.dfa.set(set).begins_key)
+                || next.iter().any(|&set| self.dfa.set(set).is_doubtful)
             {
                 replaced.push(trie.nodes[child].subtree());
                 self.enter(child, byte, depth, sets[0], ends);
@@ -302,7 +302,7 @@ impl<'a> Descent<'a> {
         if !self.exits.is_empty() && self.dfa.set(set).alive != self.dfa.set(next).alive {
             self.defer(set, next, node, depth);
         }
-        if self.dfa.set(next).begins_key {
+        if self.dfa.set(next).is_doubtful {
             self.findings.doubt(&[self.trie.nodes[node].subtree()]);
         }
         next

@@ -61,8 +61,8 @@ pub(super) struct Set {
     /// The bytes that may lead somewhere, and how many they are.
     pub live: ByteSet,
     pub live_count: u16,
-    /// Whether the byte that leads here begins a key. A walk takes that key to be new, which it may not be.
-    pub begins_key: bool,
+    /// Whether it matters, from here on, that the walk takes a key which it has begun to be new.
+    pub is_doubtful: bool,
     loops: Option<Kinds>,
     stride: Option<(SetId, Kinds)>,
     unknown: Unknown,
@@ -148,7 +148,11 @@ impl Dfa {
         let Set { ref configs, unknown, .. } = self.sets[from.index()];
         self.runner.follow_keys(false);
         let begins_key = self.runner.shift(automaton, &self.configs[configs.clone()], symbol, &mut next);
-        let id = self.intern(automaton, &next, unknown, begins_key && !next.is_empty());
+        let is_doubtful = match unknown {
+            Unknown::TokensLeft => begins_key && !next.is_empty(),
+            _ => automaton.has_keys() && Runner::may_repeat(automaton, &next),
+        };
+        let id = self.intern(automaton, &next, unknown, is_doubtful);
         self.scratch[0] = next;
         id
     }
@@ -229,7 +233,7 @@ impl Dfa {
                 |set: &SetId| self.set(*set).live.iter().next().is_some_and(|byte| byte & 0xC0 == 0x80);
             if next[0] != next[1]
                 && !(depth < 3
-                    && next.iter().all(|&set| !self.set(set).begins_key)
+                    && next.iter().all(|&set| !self.set(set).is_doubtful)
                     && next.iter().all(is_inside_char)
                     && self.differences_at(automaton, next, depth + 1).is_empty())
             {
@@ -242,7 +246,7 @@ impl Dfa {
 
     /// Whether every `rest` of a character leads from one set to another.
     fn always_leads(&mut self, automaton: &Automaton, from: SetId, rest: Rest, to: SetId) -> bool {
-        if self.set(from).begins_key {
+        if self.set(from).is_doubtful {
             return false;
         }
         let Some((bytes, rest)) = rest.next() else { return from == to };
@@ -258,18 +262,18 @@ impl Dfa {
         }
     }
 
-    fn intern(&mut self, automaton: &Automaton, kernel: &[Config], unknown: Unknown, begins_key: bool) -> SetId {
+    fn intern(&mut self, automaton: &Automaton, kernel: &[Config], unknown: Unknown, is_doubtful: bool) -> SetId {
         let mut configs = std::mem::take(&mut self.scratch[1]);
         let can_end = self.runner.close(automaton, kernel, None, &mut configs);
         configs.retain(|config| {
             !automaton.moves(config.state).edges().is_empty() || self.runner.can_be_empty(config.stack)
         });
         let hash = fx_hash(&configs[..]);
-        let is_same = |set: &Set| self.configs[set.configs.clone()] == configs && set.begins_key == begins_key;
+        let is_same = |set: &Set| self.configs[set.configs.clone()] == configs && set.is_doubtful == is_doubtful;
         let known = self.index.find(hash, |&id| is_same(self.set(id))).copied();
         let id = known.unwrap_or_else(|| {
             let id = self.add_set(automaton, &configs, unknown, can_end);
-            self.sets[id.index()].begins_key = begins_key;
+            self.sets[id.index()].is_doubtful = is_doubtful;
             *self
                 .index
                 .insert_unique(hash, id, |id| fx_hash(&self.configs[self.sets[id.index()].configs.clone()]))
@@ -324,7 +328,7 @@ impl Dfa {
             ends,
             live,
             live_count,
-            begins_key: false,
+            is_doubtful: false,
             loops: None,
             stride: None,
             unknown,

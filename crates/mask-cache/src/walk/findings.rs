@@ -22,7 +22,7 @@ pub(crate) struct Walked {
     pub steps: Vec<(u64, usize)>,
     /// Under which tallies each outcome holds, by index. Empty unless the tally matters.
     pub guards: Vec<(Guard, usize)>,
-    /// The ranks of the tokens that begin a key part-way. They are allowed only if that key can still be a new one.
+    /// The ranks of the tokens that begin a key and may leave it no way to be new.
     pub doubts: RangeSet<u32>,
     /// A measure of the time taken that is the same in every run.
     pub work: u64,
@@ -115,7 +115,7 @@ impl Findings {
         group.replaced = except.clone();
     }
 
-    /// Notes tokens, by their ranks, that begin a key.
+    /// Notes tokens, by their ranks, that are right only if a key is new.
     pub fn doubt(&mut self, ranks: &[Range<u32>]) {
         self.doubts.extend_from_slice(ranks);
     }

@@ -48,6 +48,8 @@ pub struct Distances {
     climbs: FxHashMap<(RoutineId, RoutineId), u64>,
     /// The most that the frames which one token touches or opens can cost after it.
     peak: u64,
+    /// For each routine that makes no calls and is not a key, the most that it costs to end it.
+    leaf_peaks: Vec<Option<u64>>,
 }
 
 #[derive(Debug)]
@@ -75,6 +77,11 @@ impl Distances {
             depths.0[config.stack.index()][1].saturating_add(self.surcharge(automaton, runner, *config))
         };
         configs.iter().map(cost).max().unwrap_or(0).saturating_add(self.peak) / SYMBOL
+    }
+
+    /// An upper bound on the symbols that it takes to end `routine`, if that makes no calls and remembers nothing.
+    pub fn most_to_end(&self, routine: RoutineId) -> Option<u64> {
+        self.leaf_peaks[routine.index()].map(|peak| peak / SYMBOL)
     }
 
     /// Extends `depths` to the stacks that are new. A stack is always newer than those that it is made of.

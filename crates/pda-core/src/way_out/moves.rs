@@ -49,7 +49,7 @@ impl Distances {
             let mut may_end = !is_called && runner.can_end(automaton, state, config.count);
             if state.is_in_key() {
                 self.fathom(automaton, runner, depths);
-                let singles = runner.memory.stacks.tops(config.stack).map(|(stack, _)| Config { stack, ..config });
+                let singles = runner.split(config);
                 config = singles.min_by_key(|&single| self.totals(automaton, runner, depths, single)[0])?;
                 let (_, spot) = runner.memory.open_keys(automaton, config).next()?;
                 may_end &= runner.memory.keys.may_end(automaton, spot);

@@ -56,6 +56,7 @@ impl Distances {
             entries: vec![NO_WAY; routine_count],
             climbs: FxHashMap::default(),
             peak: 0,
+            leaf_peaks: Vec::new(),
         };
         // Callees mostly come before their callers, except that the root is first.
         let turn = |routine: usize| (routine.wrapping_sub(1), routine);
@@ -72,6 +73,14 @@ impl Distances {
         let callees = (0..routine_count).filter(|&routine| !callers[routine].is_empty());
         callees.for_each(|callee| distances.add_climbs(automaton, RoutineId::new(callee)));
         distances.peak = distances.find_peak(automaton);
+        let leaf_peak = |states: &Vec<StateId>| {
+            let is_plain =
+                |state| automaton.state(state).role.is_none() && automaton.moves(state).calls().next().is_none();
+            states
+                .iter()
+                .try_fold(0, |peak, &state| is_plain(state).then(|| distances.worst(automaton, state).max(peak)))
+        };
+        distances.leaf_peaks = states.iter().map(leaf_peak).collect();
         Ok(distances)
     }
 
