@@ -34,7 +34,9 @@ class Chooser:
     def __init__(self, vocab: premask.Vocabulary) -> None:
         self.vocab, self.stop = vocab, vocab.eos_token_ids[0]
         self.bitmask = premask.allocate_bitmask(1, vocab.size)
-        closes = [token == self.stop or not set(vocab.token_bytes(token)).isdisjoint(b'"}])') for token in range(vocab.size)]
+        closes = [
+            token == self.stop or not set(vocab.token_bytes(token)).isdisjoint(b'"}])') for token in range(vocab.size)
+        ]
         self.keeps_open = ~np.packbits(closes, bitorder="little").view(np.int32)
 
     def walk(self, matcher: premask.Matcher, rng: random.Random, is_stubborn: bool, limit: int) -> list[int] | None:
@@ -117,13 +119,20 @@ def main() -> None:
         with lzma.open(args.shared / f"corpus/{corpus}.jsonl.xz", "rt", encoding="utf-8") as lines:
             for case in map(json.loads, islice(lines, args.limit)):
                 is_gbnf = case["kind"] == "gbnf"
-                checks = check_gbnf(case, chooser) if is_gbnf else check_schema(case, chooser, engines.ENCODING.encode_ordinary)
+                checks = (
+                    check_gbnf(case, chooser)
+                    if is_gbnf
+                    else check_schema(case, chooser, engines.ENCODING.encode_ordinary)
+                )
                 for verdict, detail in checks:
                     verdicts[verdict] += 1
                     if verdict.isupper() or verdict in ("timid", "order-bound"):
                         print(f"{verdict}: {case['id']}: {detail[:200]!r}", flush=True)
     print(dict(verdicts))
-    shares = [verdicts[good] / (verdicts[good] + verdicts[bad]) for good, bad in [("replayed", "timid"), ("shuffled", "order-bound")]]
+    shares = [
+        verdicts[good] / (verdicts[good] + verdicts[bad])
+        for good, bad in [("replayed", "timid"), ("shuffled", "order-bound")]
+    ]
     sys.exit(any(verdict.isupper() for verdict in verdicts) or min(shares) < LEAST_SHARE)
 
 

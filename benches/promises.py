@@ -57,8 +57,15 @@ def budget(engines, cases) -> None:
         least = ours.compiled.min_tokens
         setup.append(time.perf_counter_ns() - before)
         for tokens in map(engines.ENCODING.encode_ordinary, case.get("accept", [])):
-            limits = {"no budget": None, "far (100,000)": 100_000, "4,096": 4096, "near (length + 16)": len(tokens) + 16}
-            if least > min(4096, len(tokens) + 16) or not step_times(steps(ours.compiled.matcher(), ours.bitmask), tokens):
+            limits = {
+                "no budget": None,
+                "far (100,000)": 100_000,
+                "4,096": 4096,
+                "near (length + 16)": len(tokens) + 16,
+            }
+            if least > min(4096, len(tokens) + 16) or not step_times(
+                steps(ours.compiled.matcher(), ours.bitmask), tokens
+            ):
                 continue
             for name, limit in limits.items():
                 times[name] += step_times(steps(ours.compiled.matcher(max_tokens=limit), ours.bitmask), tokens)
@@ -88,13 +95,18 @@ def any_order(engines) -> None:
 
 def distinct(engines) -> None:
     ours, rng, times = engines.Premask(), random.Random(0), {}
-    words = list({token.decode().strip() for token in engines.TOKENS[2000:60000] if token.isascii() and token[1:].isalpha()})
+    words = list(
+        {token.decode().strip() for token in engines.TOKENS[2000:60000] if token.isascii() and token[1:].isalpha()}
+    )
     for kind, pool in [("string", sorted(words)), ("integer", range(100_000))]:
         for size, is_unique in [(10, False), (10, True), (100, True), (1000, True)]:
             schema = {"type": "array", "items": {"type": kind}, "uniqueItems": is_unique}
             compiled = premask.compile(premask.Grammar.from_json_schema(schema), ours.vocab)
             texts = [json.dumps(rng.sample(pool, size)) for _ in range(2000 // size)]
-            runs = [step_times(steps(compiled.matcher(), ours.bitmask), engines.ENCODING.encode_ordinary(it)) for it in texts]
+            runs = [
+                step_times(steps(compiled.matcher(), ours.bitmask), engines.ENCODING.encode_ordinary(it))
+                for it in texts
+            ]
             times[f"{size} {kind}s, {'unique' if is_unique else 'any'}"] = [time for run in runs for time in run]
     report("A step in an array", times)
 

@@ -159,8 +159,9 @@ impl Determinizer {
         let must_split = accepting && matches!(role, Some(Role::Choosing(_)));
         let hash = fx_hash(&leaves[start..]);
         let is_same = |state: &StateId| {
+            let known = &states[state.index()];
             leaves[spans[state.index()].clone()] == leaves[start..]
-                && states[state.index()].role.as_deref() == role.as_ref()
+                && (known.routine, known.role.as_deref()) == (routine, role.as_ref())
         };
         let known = index.find(hash, is_same).copied();
         if known.is_some() || !may_add || must_split {
