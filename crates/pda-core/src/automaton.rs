@@ -11,7 +11,7 @@
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use gbnf_frontend::{Expr, Grammar, id_type};
+use gbnf_frontend::{Expr, Grammar, RangeSet, id_type};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -355,6 +355,27 @@ impl Automaton {
         moves.terminals().iter().map_while(Edge::bytes).for_each(|range| bytes.insert_range(range));
         moves.calls().for_each(|(callee, _)| bytes |= self.routine(callee).first);
         bytes
+    }
+
+    /// The tokens that the terminals of a state can read next without returning, under some count.
+    pub fn first_tokens(&self, state: StateId) -> RangeSet<u32> {
+        let moves = self.moves(state);
+        let all_moves = moves.calls().map(|(callee, _)| self.prediction(callee)).chain([moves]);
+        all_moves
+            .flat_map(Moves::terminals)
+            .filter_map(|edge| Some(edge.first.as_token()?..edge.last.as_token()? + 1))
+            .collect()
+    }
+
+    /// If `state` is in the midst of a fixed text, the one byte that it reads and the next state.
+    #[inline]
+    pub fn fixed_move(&self, id: StateId) -> Option<(u8, StateId)> {
+        let (State { accepting: false, counter: None, role: None, .. }, [edge]) =
+            (self.state(id), self.moves(id).edges())
+        else {
+            return None;
+        };
+        Some((edge.first.as_byte().filter(|_| edge.first == edge.last)?, edge.target))
     }
 
     /// Whether taking `edge` at `count` leaves a way to finish.

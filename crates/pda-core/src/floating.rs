@@ -28,9 +28,14 @@ impl Runner {
 
     /// The guards, of which the first tally must meet one, under which `configs` are still alive. They are sorted.
     pub fn guards_for_life(&self, automaton: &Automaton, configs: &[Config]) -> Vec<Guard> {
-        sorted(self.outermost(configs).map(|config| match &automaton.state(config.state).role {
-            Some(role) if is_floating(&config) => self.memory.tallies.guard_for_life(role, config.count),
-            _ => Guard::ALWAYS,
+        sorted(self.outermost(configs).map(|config| {
+            let state = automaton.state(config.state);
+            match (automaton.routine(state.routine).set.as_deref(), &state.role) {
+                (Some((roster, _)), Some(role)) if is_floating(&config) => {
+                    self.memory.tallies.guard_for_life(roster, role, config.count)
+                }
+                _ => Guard::ALWAYS,
+            }
         }))
     }
 

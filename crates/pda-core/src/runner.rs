@@ -132,6 +132,19 @@ impl Runner {
         self.memory.take(automaton, edge, config.count, config.stack)
     }
 
+    /// Calls `visit` with the start of each routine that `config` can call, over a frame that returns to it.
+    pub fn for_each_call(&mut self, automaton: &Automaton, config: Config, mut visit: impl FnMut(Config)) {
+        for (callee, edge) in automaton.moves(config.state).calls() {
+            if let Some(back) = self.after_call(automaton, config, edge) {
+                visit(Config {
+                    state: automaton.start(callee),
+                    count: 0,
+                    stack: self.memory.stacks.push(Frame::new(callee, back)),
+                });
+            }
+        }
+    }
+
     /// Calls `visit` with each configuration that goes on when `routine` ends over `stack`. The result says whether
     /// `stack` can be empty.
     #[inline]

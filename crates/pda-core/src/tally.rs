@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::counter::RELATIVE;
+use crate::counter::{NEVER, RELATIVE};
 use crate::keys::{KeyId, Keys, SeenId};
 use crate::{Automaton, Members, RoutineId, State};
 
@@ -69,6 +69,13 @@ impl Roster {
         required.clone().all(|seat| seat.capacity > 0)
             && self.min.max(required.count() as u64) <= self.max
             && self.min <= room
+    }
+
+    /// Whether `member` is open under every tally, as "any other key" mostly is.
+    fn is_always_open(&self, member: u32) -> bool {
+        self.max == NEVER
+            && !self.is_ordered
+            && self.seats.get(member as usize).is_some_and(|seat| seat.capacity == NEVER)
     }
 
     /// The cheapest `wanted` occurrences beyond the required ones: each member, with how often it is used.
@@ -194,10 +201,13 @@ impl Tallies {
             return Some(RELATIVE + 1 + self.courses.insert_full(course).0 as u64);
         }
         let before = self.get(automaton, routine, number).filter(|tally| tally.open.contains(member))?;
-        if let Some(&known) = self.changes.get(&(routine, number, Change::Take(member))) {
+        let (roster, _) = automaton.routine(routine).set.as_deref()?;
+        let counts_for_nothing = before.size >= roster.min && !before.missing.contains(member) && !automaton.has_keys();
+        if counts_for_nothing && roster.is_always_open(member) {
+            return Some(number);
+        } else if let Some(&known) = self.changes.get(&(routine, number, Change::Take(member))) {
             return Some(known);
         }
-        let (roster, _) = automaton.routine(routine).set.as_deref()?;
         let (mut missing, mut left) = (before.missing.clone(), before.left.clone());
         missing.remove(member..member + 1);
         let capacity = roster.seats[member as usize].capacity;
@@ -237,14 +247,14 @@ impl Tallies {
     }
 
     /// When a state with `role` is alive at a relative tally.
-    pub fn guard_for_life(&self, role: &Role, number: u64) -> Guard {
-        match (role, self.course(number)) {
-            (Role::Choosing(members), course) => Guard { course: course.into(), then: Sequel::OneOf(members.clone()) },
-            (_, [course @ .., last]) => {
-                Guard { course: course.into(), then: Sequel::OneOf(Members::from_iter([*last])) }
-            }
-            _ => Guard::ALWAYS,
-        }
+    pub fn guard_for_life(&self, roster: &Roster, role: &Role, number: u64) -> Guard {
+        let (course, next) = match (role, self.course(number)) {
+            (Role::Choosing(members), course) => (course, members.clone()),
+            (_, [course @ .., last]) => (course, Members::from_iter([*last])),
+            _ => return Guard::ALWAYS,
+        };
+        let is_sure = next.iter().any(|member| roster.is_always_open(member));
+        Guard { course: course.into(), then: if is_sure { Sequel::Anything } else { Sequel::OneOf(next) } }
     }
 
     /// When the set may end at a relative tally.

@@ -148,7 +148,7 @@ mod tests {
     fn a_panic_becomes_an_error() {
         for (error, message) in [
             (guard(|| panic!("plain")), c"internal error: plain"),
-            (guard(|| panic!("with {}", '\0'.to_string())), c"internal error: with \\0"),
+            (guard(|| std::panic::panic_any(String::from("with \0"))), c"internal error: with \\0"),
         ] {
             let error = error.unwrap();
             assert!(matches!(error.kind, PremaskErrorKind::Internal));

@@ -38,7 +38,7 @@ impl SchemaArguments {
                 }
                 "key_order" if value.eq("schema")? => options.key_order = KeyOrder::Schema,
                 "key_order" if value.eq("any")? => options.key_order = KeyOrder::Any,
-"key_order" => {
+                "key_order" => {
                     options.key_order =
                         KeyOrder::First(value.extract().map_err(|_| unfit("'schema', 'any' or a list of keys"))?)
                 }

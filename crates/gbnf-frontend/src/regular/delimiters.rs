@@ -211,7 +211,8 @@ impl Delimiters {
         for set in &self.exit_sets {
             exit_sets.push(builder.choice(set.iter().map(|&found| rests[found]).chain([interruption])));
         }
-        let node = |((accepting, mut edges), &set): ((bool, Vec<(ExprId, u32)>), &usize)| {
+        type Edges = Vec<(ExprId, u32)>;
+        let node = |((accepting, mut edges), &set): ((bool, Edges), &usize)| {
             edges.iter_mut().for_each(|edge| edge.1 += start);
             edges.extend((exit_sets[set] != ExprId::NOTHING).then_some((exit_sets[set], end)));
             GraphNode { accepting, edges }

@@ -14,6 +14,8 @@ use crate::{MatchError, TokenId, Vocabulary};
 
 /// A longer way out counts as none.
 const MAX_SYMBOLS: usize = 1 << 20;
+/// Planning from more states than this takes longer than a walk.
+const MAX_DEAR_STATES: usize = 64;
 const ENDLESS: u32 = u32::MAX;
 
 id_type! {
@@ -118,17 +120,30 @@ impl Planner {
         plan
     }
 
-    /// An upper bound on the length of the plan after any token that stays in the routine of `config`.
-    pub fn most_after_staying(&mut self, automaton: &Automaton, runner: &mut Runner, config: Config) -> Option<u32> {
+    /// An upper bound on the length of the plan after any token that stays in the routine of `config`. It takes some
+    /// trouble to find one that is at most `wanted`.
+    pub fn most_after_staying(
+        &mut self,
+        automaton: &Automaton,
+        runner: &mut Runner,
+        config: Config,
+        wanted: u32,
+    ) -> Option<u32> {
         let routine = automaton.state(config.state).routine;
-        let (own, mut backs) = (u32::try_from(self.distances.most_to_end(routine)?).ok()?, Vec::new());
+        let (own, mut backs) = (u32::try_from(self.distances.most_to_end(config.state)?).ok()?, Vec::new());
         let at_bottom = runner.for_each_return(automaton, routine, config.stack, |back| backs.push(back));
         let plans: Vec<_> = backs.into_iter().map(|back| self.plan_of(automaton, runner, back)).collect();
-        plans
-            .into_iter()
-            .chain(at_bottom.then_some(PlanId::END))
-            .map(|plan| self.length(plan).saturating_add(own))
-            .max()
+        let after = plans.into_iter().chain(at_bottom.then_some(PlanId::END)).map(|plan| self.length(plan)).max()?;
+        if after.saturating_add(own) <= wanted {
+            return Some(after + own);
+        }
+        // That counts a token for each byte. The few states in the midst of a long escape have shorter plans.
+        let distances = Arc::clone(&self.distances);
+        let dear = distances.states_beyond(routine, wanted.checked_sub(after)?.into());
+        dear.filter(|dear| dear.len() <= MAX_DEAR_STATES)?.try_fold(wanted, |most, state| {
+            let plan = self.plan_of(automaton, runner, Config { state, ..config });
+            (self.length(plan) <= wanted).then_some(most)
+        })
     }
 
     /// The shortest of the plans of a closed set.

@@ -44,9 +44,13 @@ impl Matcher {
         let (automaton, tables, configs) =
             (&compiled.context.automaton, &compiled.tables, &self.configs[self.current..]);
         let (mut staying, mut most) = (Vec::new(), 0);
-        for &config in configs {
+        let wanted = u32::try_from(left.saturating_sub(1)).unwrap_or(u32::MAX - 1);
+        let mut insides = configs.to_vec();
+        configs.iter().for_each(|&config| runner.for_each_call(automaton, config, |start| insides.push(start)));
+        for config in insides {
             let tokens = tables.outcome(compiled.entry(PendingId::VOCABULARY, config.state), config.count).tokens;
-            let bound = tables.is_dense(tokens).then(|| budget.planner().most_after_staying(automaton, runner, config));
+            let bound =
+                tables.is_dense(tokens).then(|| budget.planner().most_after_staying(automaton, runner, config, wanted));
             if let Some(bound) = bound.flatten().filter(|&bound| fits(bound, left)) {
                 staying.push(tokens);
                 most = most.max(bound);

@@ -76,6 +76,21 @@ impl<'a> Descent<'a> {
         Self { context, automaton, trie, dfa, findings, exits, start, domain: Condition::ALWAYS, follow, visited: 0 }
     }
 
+    /// The root entry of a state that has a [fixed move](Automaton::fixed_move). It makes no set until the text ends.
+    pub fn along_fixed_text(context: &'a Context, scratch: &'a mut Scratch, mut state: StateId) -> Walked {
+        let (trie, mut node, mut depth) = (context.vocabulary.trie(), ROOT, 0);
+        while let Some((byte, next)) = context.automaton.fixed_move(state) {
+            scratch.findings.allow_ranks(Condition::ALWAYS, trie.nodes[node].own());
+            let Some(child) = trie.child(node, byte) else {
+                return Self::from_set(context, scratch, SetId::DEAD).finish(None);
+            };
+            (state, node, depth) = (next, child, depth + 1);
+        }
+        let mut descent = Self::new(context, scratch, state);
+        descent.visit(node, depth, descent.start);
+        descent.finish(None)
+    }
+
     /// The result: what was found, on top of a base result from which some ranks are taken out.
     pub fn finish(self, base: Option<(&Walked, &RangeSet<u32>)>) -> Walked {
         if let Some((base, replaced)) = base {
@@ -103,6 +118,11 @@ impl<'a> Descent<'a> {
         for (child, byte) in self.trie.children_among(ROOT, live & !*covered) {
             self.enter(child, byte, 0, self.start, Condition::NEVER);
         }
+        self.token_terminals();
+    }
+
+    /// Takes the tokens that token terminals allow.
+    pub fn token_terminals(&mut self) {
         if self.automaton.reads_tokens() {
             for (ids, condition) in self.dfa.token_moves(self.automaton, self.start) {
                 self.findings.allow_ids(condition, ids);

@@ -4,6 +4,7 @@
 //!
 //! - A state that differs from a looping one only for a few bytes, as a key's prefix does from "any other key", takes
 //!   that state's result and walks only where the two differ.
+//! - A state inside a fixed text follows that text down the trie, which mostly ends first.
 //! - A call takes the callee's result, and walks only what that leaves pending.
 //! - A state that reads many bytes may be in the vocabulary's [`SharedWalks`], from any grammar with such a part.
 //!
@@ -86,6 +87,9 @@ impl Walker {
             return Arc::clone(known);
         }
         let (automaton, shared) = (&context.automaton, context.vocabulary.shared_walks());
+        if automaton.fixed_move(state).is_some() {
+            return Arc::new(Descent::along_fixed_text(context, &mut self.scratch, state));
+        }
         let twin = looping_twin(automaton, state);
         if context.shares_walks
             && twin.is_none()
@@ -112,6 +116,7 @@ impl Walker {
         let base = self.remembered_root(context, twin);
         let mut descent = Descent::new(context, &mut self.scratch, state);
         let replaced = descent.beside(twin);
+        descent.token_terminals();
         if descent.has_findings() {
             return Arc::new(descent.finish(Some((&base, &replaced))));
         }
@@ -160,14 +165,16 @@ fn looping_twin(automaton: &Automaton, state: StateId) -> Option<StateId> {
     let target = |state, letter| automaton.moves(state).reading(Symbol::byte(letter)).next().map(|edge| edge.target);
     let first = automaton.first_bytes(state);
     let has_conditions = automaton.state(state).counter.is_some() || automaton.state(state).is_in_set();
-    if first.len() < MIN_WIDE_BYTES || has_conditions || automaton.reads_tokens() {
+    if first.len() < MIN_WIDE_BYTES || has_conditions {
         return None;
     }
     let twin = PROBES
         .into_iter()
         .find_map(|letter| target(state, letter).filter(|&twin| target(twin, letter) == Some(twin)))?;
     let loops_itself = PROBES.into_iter().any(|letter| target(state, letter) == Some(state));
-    (!loops_itself && automaton.first_bytes(twin).distance(&first) <= MAX_TWIN_DIFFERENCE).then_some(twin)
+    let has_its_tokens = || automaton.first_tokens(twin).difference(&automaton.first_tokens(state)).is_empty();
+    let is_near = !loops_itself && automaton.first_bytes(twin).distance(&first) <= MAX_TWIN_DIFFERENCE;
+    (is_near && (!automaton.reads_tokens() || has_its_tokens())).then_some(twin)
 }
 
 /// The start state and the edge of each call of `state` that alone reads its first bytes, and is walked directly.

@@ -1,6 +1,6 @@
 //! A grammar as one flat array of elements, without the alternatives that can never finish.
 
-use super::sets::{KeyGraph, Listing};
+use super::sets::{KeyEdge, KeyGraph, Listing};
 use gbnf_frontend::{CharSet, Count, Expr, ExprId, Grammar, Graph, GraphNode, RangeSet, RuleId, Set, TokenRef};
 use hashbrown::HashMap;
 
@@ -81,7 +81,7 @@ impl Program {
     pub fn write_key(&mut self, key: &KeyGraph, back: usize) -> usize {
         let (counted, start) = (self.counted.len(), self.elements.len());
         self.elements.extend([Element::Node { counted, node: 0 }, Element::KeyEnd(back)]);
-        let mut write_edge = |(label, node): &(Vec<CharSet>, usize)| {
+        let mut write_edge = |(label, node): &KeyEdge| {
             let position = self.elements.len();
             self.elements.extend(label.iter().map(|set| Element::Chars(set.clone(), Within::Key)));
             self.elements.push(Element::Node { counted, node: *node });

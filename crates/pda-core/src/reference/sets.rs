@@ -99,9 +99,12 @@ fn text_count(grammar: &Grammar, graph: &Graph) -> u64 {
 #[derive(Clone, Debug)]
 pub(super) struct KeyGraph {
     /// Whether each node accepts, and its edges.
-    pub nodes: Vec<(bool, Vec<(Vec<CharSet>, usize)>)>,
+    pub nodes: Vec<(bool, Vec<KeyEdge>)>,
     pub count: Count,
 }
+
+/// The characters of a label, and the node that it leads to.
+pub(super) type KeyEdge = (Vec<CharSet>, usize);
 
 impl KeyGraph {
     pub fn new(grammar: &Grammar, graph: &Graph) -> Self {

@@ -48,8 +48,10 @@ pub struct Distances {
     climbs: FxHashMap<(RoutineId, RoutineId), u64>,
     /// The most that the frames which one token touches or opens can cost after it.
     peak: u64,
-    /// For each routine that makes no calls and is not a key, the most that it costs to end it.
+    /// For each state of a routine that makes no calls and has no role, the most that any state it leads to costs.
     leaf_peaks: Vec<Option<u64>>,
+    /// The states of each such routine that has no counter either, with their costs. The dearest come last.
+    leaf_states: Vec<Vec<(u64, StateId)>>,
 }
 
 #[derive(Debug)]
@@ -79,9 +81,17 @@ impl Distances {
         configs.iter().map(cost).max().unwrap_or(0).saturating_add(self.peak) / SYMBOL
     }
 
-    /// An upper bound on the symbols that it takes to end `routine`, if that makes no calls and remembers nothing.
-    pub fn most_to_end(&self, routine: RoutineId) -> Option<u64> {
-        self.leaf_peaks[routine.index()].map(|peak| peak / SYMBOL)
+    /// An upper bound on the symbols that it takes to end a routine from anywhere that `state` leads to, if that routine
+    /// makes no calls and is no set or key.
+    pub fn most_to_end(&self, state: StateId) -> Option<u64> {
+        self.leaf_peaks[state.index()].map(|peak| peak / SYMBOL)
+    }
+
+    /// The states of `routine` that take more than this many `symbols` to end it, if it is as plain as
+    /// [`most_to_end`](Self::most_to_end) demands and has no counter.
+    pub fn states_beyond(&self, routine: RoutineId, symbols: u64) -> Option<impl ExactSizeIterator<Item = StateId>> {
+        let states = Some(&self.leaf_states[routine.index()]).filter(|states| !states.is_empty())?;
+        Some(states[states.partition_point(|state| state.0 / SYMBOL <= symbols)..].iter().map(|state| state.1))
     }
 
     /// Extends `depths` to the stacks that are new. A stack is always newer than those that it is made of.

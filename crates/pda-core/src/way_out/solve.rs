@@ -20,7 +20,17 @@ pub(super) struct Chart<'a> {
     pub arrivals: Vec<SmallVec<[(usize, u64, Edge); 2]>>,
 }
 
-impl Chart<'_> {
+impl<'a> Chart<'a> {
+    fn new(automaton: &'a Automaton, distances: &'a Distances, states: &'a [StateId]) -> Self {
+        let mut arrivals = vec![SmallVec::new(); states.len()];
+        for (place, &state) in states.iter().enumerate() {
+            for edge in automaton.moves(state).edges() {
+                arrivals[distances.places[edge.target.index()]].push((place, distances.weight(automaton, edge), *edge));
+            }
+        }
+        Self { automaton, distances, states, arrivals }
+    }
+
     /// Lowers each of `costs` to what a path of `usable` edges to another place gives. This is Dijkstra's algorithm.
     pub fn settle(&self, costs: &mut [u64], usable: impl Fn(&Edge) -> bool) {
         let seeds = costs.iter().copied().zip(0..).filter(|seed| seed.0 != NO_WAY);
@@ -56,7 +66,8 @@ impl Distances {
             entries: vec![NO_WAY; routine_count],
             climbs: FxHashMap::default(),
             peak: 0,
-            leaf_peaks: Vec::new(),
+            leaf_peaks: vec![None; automaton.state_count()],
+            leaf_states: vec![Vec::new(); routine_count],
         };
         // Callees mostly come before their callers, except that the root is first.
         let turn = |routine: usize| (routine.wrapping_sub(1), routine);
@@ -73,25 +84,13 @@ impl Distances {
         let callees = (0..routine_count).filter(|&routine| !callers[routine].is_empty());
         callees.for_each(|callee| distances.add_climbs(automaton, RoutineId::new(callee)));
         distances.peak = distances.find_peak(automaton);
-        let leaf_peak = |states: &Vec<StateId>| {
-            let is_plain =
-                |state| automaton.state(state).role.is_none() && automaton.moves(state).calls().next().is_none();
-            states
-                .iter()
-                .try_fold(0, |peak, &state| is_plain(state).then(|| distances.worst(automaton, state).max(peak)))
-        };
-        distances.leaf_peaks = states.iter().map(leaf_peak).collect();
+        states.iter().for_each(|states| distances.add_leaf_peaks(automaton, states));
         Ok(distances)
     }
 
     /// The table of one routine and the cost of its cheapest text, with its callees' costs as they are now.
     fn solve(&self, automaton: &Automaton, routine: RoutineId, states: &[StateId]) -> Result<(Table, u64), BuildError> {
-        let mut chart = Chart { automaton, distances: self, states, arrivals: vec![SmallVec::new(); states.len()] };
-        for (place, &state) in states.iter().enumerate() {
-            for edge in automaton.moves(state).edges() {
-                chart.arrivals[self.places[edge.target.index()]].push((place, self.weight(automaton, edge), *edge));
-            }
-        }
+        let chart = Chart::new(automaton, self, states);
         if let Some((roster, start)) = automaton.routine(routine).set.as_deref() {
             let (set, entry) = SetCosts::new(&chart, roster, start, automaton.start(routine));
             return Ok((Table::Set(set), entry));
@@ -103,6 +102,29 @@ impl Distances {
         });
         let entry = firsts.min().unwrap_or(NO_WAY);
         Ok((Table::Layers(layers), entry))
+    }
+
+    /// Spreads the cost of each of one routine's `states` backward, the dearest first.
+    fn add_leaf_peaks(&mut self, automaton: &Automaton, states: &[StateId]) {
+        let is_plain =
+            |&state: &StateId| automaton.state(state).role.is_none() && automaton.moves(state).calls().next().is_none();
+        if !states.iter().all(is_plain) {
+            return;
+        }
+        let arrivals = Chart::new(automaton, self, states).arrivals;
+        let mut todo: Vec<_> = states.iter().map(|&state| self.worst(automaton, state)).zip(0..).collect();
+        todo.sort_unstable();
+        if let Some(first) = states.first().map(|&state| automaton.state(state)).filter(|state| state.counter.is_none())
+        {
+            self.leaf_states[first.routine.index()] = todo.iter().map(|&(cost, place)| (cost, states[place])).collect();
+        }
+        while let Some((peak, place)) = todo.pop() {
+            let known = &mut self.leaf_peaks[states[place].index()];
+            if known.is_none() {
+                *known = Some(peak);
+                todo.extend(arrivals[place].iter().map(|arrival| (peak, arrival.0)));
+            }
+        }
     }
 
     fn add_climbs(&mut self, automaton: &Automaton, callee: RoutineId) {

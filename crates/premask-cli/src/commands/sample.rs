@@ -29,7 +29,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Verdict> {
     let (input, vocabulary) = (args.flags.read(&args.grammar)?, args.flags.vocabulary()?);
     let mut sampler = Sampler::new(&input.grammar()?, &vocabulary, args.seed)?;
-    let compiled = args.max_tokens.map(|_| input.compiled(&vocabulary, &args.flags.compile_options(false))).transpose()?;
+    let compiled =
+        args.max_tokens.map(|_| input.compiled(&vocabulary, &args.flags.compile_options(false))).transpose()?;
     let samples = (0..args.count).map(|_| match compiled.as_ref().zip(args.max_tokens) {
         Some((compiled, max_tokens)) => sampler.text_within(compiled, max_tokens),
         None => sampler.text(),

@@ -45,7 +45,9 @@ fn with_wider_options(
         let Recipe::Schema { options, .. } = &mut recipe else { return None };
         options.whitespace = if any_whitespace { Whitespace::Any } else { options.whitespace };
         options.additional_properties |= any_keys;
-if any_order { options.key_order = KeyOrder::Any; }
+        if any_order {
+            options.key_order = KeyOrder::Any;
+        }
         let lazily = CompileOptions { precompute: false, ..CompileOptions::default() };
         Some((compile(&Grammar::build(recipe).ok()?, &vocabulary, &lazily).ok()?, Some(words)))
     }))

@@ -2,8 +2,8 @@
 
 use pda_core::Piece;
 use rand::SeedableRng;
-use rand::seq::IndexedRandom;
 use rand::rngs::SmallRng;
+use rand::seq::IndexedRandom;
 
 use crate::{CompiledGrammar, Grammar, Result, TokenId, Vocabulary, allocate_bitmask, allowed_tokens};
 

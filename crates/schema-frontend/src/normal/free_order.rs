@@ -53,7 +53,7 @@ impl Normalizer<'_> {
         let region_keys: Vec<_> =
             regions.iter().map(|region| Key::AnyOf(self.form_at(region.keys, position))).collect();
         let is_ordered = self.options.key_order != KeyOrder::Any && !slots.is_empty();
-let walks = variants.into_iter().map(|variant| {
+        let walks = variants.into_iter().map(|variant| {
             let named = slots.iter().map(|slot| (&slot.key, false, None));
             let others =
                 region_keys.iter().enumerate().map(|(index, key)| (key, true, distinct_keys.get(index).map(Rc::clone)));

@@ -40,7 +40,11 @@ fn a_count_of_keys_never_relies_on_a_repeat() {
         r#"{"a": 1} | {"x": 1, "x": 1} | {"a": 1, "b": 1, "x": 1, "y": 1}"#,
     );
     check(r#"{"minProperties": 1}"#, r#"{"x": 1}"#, "{}");
-    check(r#"{"minProperties": 2}"#, r#"{"x": 1, "xx": 1, "": 1}"#, r#"{"x": 1} | {"x": 1, "x": 2} | {"x": 1, "\u0078": 2}"#);
+    check(
+        r#"{"minProperties": 2}"#,
+        r#"{"x": 1, "xx": 1, "": 1}"#,
+        r#"{"x": 1} | {"x": 1, "x": 2} | {"x": 1, "\u0078": 2}"#,
+    );
     check(
         r#"{"not": {"additionalProperties": {"type": "null"}}}"#,
         r#"{"x": null, "y": 1}"#,

@@ -110,11 +110,12 @@ fn random_schemas_accept_exactly_the_valid_values() {
         let schema = random.schema(3);
         let validator = jsonschema::draft202012::new(&schema).unwrap();
         let any_order = Options { key_order: KeyOrder::Any, ..faithful() };
-let machines = [faithful(), Options::default(), any_order].map(|options| match convert(&schema.to_string(), &options) {
-            Ok(grammar) => Ok(Some(Machine::new(&grammar))),
-            Err(error) if matches!(error.kind, SchemaErrorKind::Unsatisfiable(_)) => Ok(None),
-            Err(error) => Err(error.kind),
-        });
+        let machines =
+            [faithful(), Options::default(), any_order].map(|options| match convert(&schema.to_string(), &options) {
+                Ok(grammar) => Ok(Some(Machine::new(&grammar))),
+                Err(error) if matches!(error.kind, SchemaErrorKind::Unsatisfiable(_)) => Ok(None),
+                Err(error) => Err(error.kind),
+            });
         let [Ok(exact), Ok(narrowed), Ok(any_order)] = machines else {
             assert!(matches!(machines[0], Ok(_) | Err(SchemaErrorKind::Unenforceable(_))), "{schema}");
             continue;
@@ -125,7 +126,7 @@ let machines = [faithful(), Options::default(), any_order].map(|options| match c
             assert_eq!(exact.as_ref().is_some_and(accepts), is_valid, "{value} under {schema}");
             assert!(is_valid || !narrowed.as_ref().is_some_and(accepts), "{value} under {schema} by default");
             assert_eq!(any_order.as_ref().is_some_and(accepts), is_valid, "{value} under {schema} in any order");
-compared += 1;
+            compared += 1;
         }
     }
     assert!(compared > 40_000);
