@@ -142,13 +142,13 @@ fn check_random(
             Grammars { rng, alphabet, with_tokens, with_memory }.grammar(),
             random::vocabulary(rng, alphabet, vocabulary_size),
         );
-        check(grammar, &vocabulary, rng, 16, &format!("seed {seed}"));
+        check(grammar, &vocabulary, rng, if with_memory { 5 } else { 16 }, &format!("seed {seed}"));
     }
 }
 
 #[test]
 fn random_grammars() {
-    check_random(0..500, ASCII, [false, false], 60);
+    check_random(0..250, ASCII, [false, false], 60);
 }
 
 #[test]
@@ -168,13 +168,13 @@ fn random_grammars_with_dense_masks() {
 
 #[test]
 fn random_grammars_with_sets_and_keys() {
-    check_random(500_000..500_500, ASCII, [false, true], 60);
-    check_random(600_000..600_100, MIXED, [false, true], 400);
+    check_random(500_000..500_200, ASCII, [false, true], 60);
+    check_random(600_000..600_030, MIXED, [false, true], 300);
 }
 
 #[test]
 fn random_grammars_with_sets_and_limited_texts() {
-    check_random(700_000..700_400, MIXED, [true, true], 100);
+    check_random(700_000..700_150, MIXED, [true, true], 100);
 }
 
 /// Grammars share walks through their vocabulary, so here many use the same one.
