@@ -13,6 +13,9 @@ pub(crate) type Kinds = u64;
 /// Bytes that are not UTF-8, or are the rest of a character. No state loops on this kind.
 pub(crate) const BROKEN: Kinds = 1;
 
+/// A token that stops inside a character. Any state that loops allows those too, unless it matters where tokens end.
+pub(crate) const UNFINISHED: Kinds = 1 << 63;
+
 /// The kind of the characters that begin with `lead`.
 #[inline]
 pub(crate) fn kind_of(lead: u8) -> Kinds {

@@ -9,7 +9,7 @@ use bitvec::prelude::*;
 use pda_core::ByteSet;
 
 use crate::TokenId;
-use crate::summary::{BROKEN, Kinds, Rest, kind_of};
+use crate::summary::{BROKEN, Kinds, Rest, UNFINISHED, kind_of};
 
 #[derive(Debug)]
 pub(crate) struct Trie {
@@ -166,7 +166,7 @@ impl Trie {
         node.below = if is_inside_char { kinds | BROKEN } else { kinds };
         node.first_child = first_child as u32;
         node.counts = (own as u32) << CHILD_BITS | children.len() as u32;
-        kinds
+        if own > 0 && rest.next().is_some() { kinds | UNFINISHED } else { kinds }
     }
 
     /// The longest token that `text` starts with, and its length.

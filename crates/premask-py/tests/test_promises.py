@@ -60,6 +60,17 @@ def test_one_token_can_commit_to_a_long_string(words):
     assert {words.token_bytes(token) for token in allowed(matcher, words)} == {b"n", b"nu", b"null"}
 
 
+def test_the_rest_of_a_character_takes_tokens_too(words):
+    compiled = premask.compile(Grammar.from_gbnf('root ::= [^!]+ "!"'), words)
+    for max_tokens in [3, 4, 5]:
+        matcher = compiled.matcher(max_tokens=max_tokens)
+        assert list(allowed(matcher, words)) == [token for token in range(words.size) if matcher.allows(token)]
+
+        region = Grammar.from_structural_tag({"format": {"type": "any_text", "max_tokens": max_tokens - 2}})
+        matchers = [premask.compile(region, words).matcher(), premask.ReferenceMatcher(region, words)]
+        assert np.array_equal(*(allowed(matcher, words) for matcher in matchers))
+
+
 TWO_LETTERS = Annotated[str, pydantic.Field(pattern="^[a-c]{2}$")]
 SPELLINGS = {
     str: ['"a"', r'"\u0061"', '"é"', r'"\u00e9"', r'"\u00E9"', '"/"', r'"\/"', r'"\n"', r'"\u000a"', '""'],

@@ -13,7 +13,7 @@ use pda_core::{Automaton, ByteSet, Config, Edge, Runner, StateId, Symbol, fx_has
 use super::conditions::{Condition, Conditions, Test};
 use crate::TokenId;
 use crate::budget::Planner;
-use crate::summary::{Kinds, Rest, kinds_within};
+use crate::summary::{Kinds, Rest, UNFINISHED, kinds_within};
 
 /// Room for a small grammar.
 const USUAL_SETS: usize = 448;
@@ -176,7 +176,8 @@ impl Dfa {
     #[inline]
     pub fn loops(&mut self, automaton: &Automaton, id: SetId) -> Kinds {
         self.set(id).loops.unwrap_or_else(|| {
-            let loops = kinds_within(&self.leads_to(automaton, id, id));
+            let leads = self.leads_to(automaton, id, id);
+            let loops = self.kinds_within(automaton, &leads);
             *self.sets[id.index()].loops.insert(loops)
         })
     }
@@ -193,7 +194,17 @@ impl Dfa {
     fn find_stride(&mut self, automaton: &Automaton, id: SetId, follow: &ByteSet) -> (SetId, Kinds) {
         let next = self.next(automaton, id, b'a');
         let leads = if next == SetId::DEAD { !self.set(id).live } else { self.leads_to(automaton, id, next) };
-        (next, kinds_within(&if self.set(id).ends == Condition::NEVER { leads } else { leads & !*follow }))
+        (
+            next,
+            self.kinds_within(automaton, &if self.set(id).ends == Condition::NEVER { leads } else { leads & !*follow }),
+        )
+    }
+
+    /// The kinds that a subtree may have, to be taken unseen by a set that treats these `leads` alike.
+    fn kinds_within(&self, automaton: &Automaton, leads: &ByteSet) -> Kinds {
+        // The rest of a character takes tokens of its own.
+        let counts_tokens = self.planner.is_some() || automaton.counts_tokens();
+        kinds_within(leads) & if counts_tokens { !UNFINISHED } else { Kinds::MAX }
     }
 
     /// The first bytes of characters, where every character that begins so leads from one set to the other.
