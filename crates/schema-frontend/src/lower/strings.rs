@@ -100,12 +100,10 @@ impl Lowerer<'_> {
     fn any_quoted(&mut self, length: Count) -> ExprId {
         let (builder, escapes) = (&mut *self.builder, &mut self.shared.escapes);
         let (quote, character) = (builder.literal("\""), escapes.any_character(builder));
+        // The loop must have one use: if two rules shared it, it would be called, and keys could not be its near twins.
         let [content, end] = match length.max {
-            None if length.min > 0 => {
-                [builder.repeat(character, Count::between(length.min, length.min)), escapes.rest(builder)]
-            }
-            // With the loop in it, the rule is called before its opening quote, and all uses share the mask after that.
-            _ => [builder.repeat(character, length), quote],
+            Some(_) => [builder.repeat(character, length), quote],
+            None => [builder.repeat(character, Count::between(length.min, length.min)), escapes.rest(builder)],
         };
         builder.sequence([quote, content, end])
     }
