@@ -29,7 +29,8 @@ def race(shared: Path, floor: Floor) -> list[str]:
     """What falls short on one corpus."""
     with tempfile.NamedTemporaryFile() as out:
         command = [shared / "tools/race.py", shared / "corpus" / floor.corpus, "--engines", "premask,premask-lazy"]
-        subprocess.run([sys.executable, *map(str, command), "--json", out.name], check=True)
+        # The timeout is only there to catch a hang, on a machine of any speed.
+        subprocess.run([sys.executable, *map(str, command), "--timeout", "120", "--json", out.name], check=True)
         summary = json.load(out)["summary"]
     faults = []
     for engine, figures in summary.items():
