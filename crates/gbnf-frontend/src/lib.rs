@@ -9,6 +9,7 @@ mod elements;
 mod error;
 mod ir;
 pub mod lazy;
+pub mod limits;
 mod parser;
 mod plain;
 mod printer;

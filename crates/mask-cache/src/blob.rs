@@ -45,12 +45,21 @@ struct Header<'a> {
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Body<'a> {
-    limits: Limits,
+    limits: StoredLimits,
     reserved: Vec<(TokenId, TokenId)>,
     #[serde(borrow)]
     automaton: Image<'a>,
     #[serde(borrow)]
     tables: TablesImage<'a>,
+}
+
+/// The limits that still matter once the automaton is built.
+#[derive(Debug, Serialize, Deserialize)]
+struct StoredLimits {
+    max_states: usize,
+    precompute_bytes: usize,
+    precompute_work: u64,
+    max_configs: usize,
 }
 
 /// A blob whose checksum is right and whose header is read.
@@ -126,7 +135,9 @@ impl<'a> Blob<'a> {
         let context = Context { shares_walks: false, ..Context::new(automaton, vocabulary, reserved, special_ids) };
         let is_complete = body.tables.is_complete();
         let (tables, extent) = Tables::from_image(body.tables, &context)?;
-        let options = CompileOptions { limits: body.limits, ..CompileOptions::default() };
+        let StoredLimits { max_states, precompute_bytes, precompute_work, max_configs } = body.limits;
+        let limits = Limits { max_states, precompute_bytes, precompute_work, max_configs, ..Limits::DEFAULT };
+        let options = CompileOptions { limits, ..CompileOptions::default() };
         Some(CompiledGrammar::from_parts(context, tables, options, Origin::Precomputed { extent, is_complete }))
     }
 }
@@ -151,7 +162,9 @@ impl CompiledGrammar {
         let header =
             Header { version: TABLES_VERSION, fingerprint: context.vocabulary.fingerprint(), special_tokens, recipe };
         let reserved = context.reserved.ranges().iter().map(|ids| (ids.start, ids.end)).collect();
-        let body = Body { limits: options.limits, reserved, automaton: context.automaton.to_image(), tables };
+        let Limits { max_states, precompute_bytes, precompute_work, max_configs, .. } = options.limits;
+        let limits = StoredLimits { max_states, precompute_bytes, precompute_work, max_configs };
+        let body = Body { limits, reserved, automaton: context.automaton.to_image(), tables };
 
         let mut bytes = MAGIC.to_vec();
         bytes.resize(HEADER_AT, 0);

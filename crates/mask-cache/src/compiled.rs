@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 
 use gbnf_frontend::{Grammar, RangeSet};
 use pda_core::{Automaton, StateId, Tuning};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::budget::Tariffs;
 use crate::precompute::precompute;
 use crate::tables::{Entry, Extent, Key, Outcome, PendingId, Tables};
 use crate::walk::Walker;
-use crate::{Bound, CompileError, Progress, TokenId, Vocabulary, bind};
+use crate::{Bound, CompileError, Limits, Progress, TokenId, Vocabulary, bind};
 
 /// Room for the tables of a small grammar.
 const USUAL_ENTRIES: usize = 500;
@@ -32,31 +32,7 @@ pub struct CompileOptions {
 
 impl Default for CompileOptions {
     fn default() -> Self {
-        Self { precompute: true, threads: None, limits: Limits::default(), tuning: Tuning::default() }
-    }
-}
-
-/// Bounds on what a grammar may cost. They count work and never time, so a compile has the same result everywhere.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Limits {
-    /// The most automaton states. Precomputing a grammar with more is an error.
-    pub max_states: usize,
-    /// Precomputing stops once the tables hold this many bytes, and matchers fill the rest on demand.
-    pub precompute_bytes: usize,
-    /// Precomputing also stops after about this many visits of trie nodes.
-    pub precompute_work: u64,
-    /// The most ways in which the output may be read at once. Passing it is an error in the matcher.
-    pub max_configs: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            max_states: 2_000_000,
-            precompute_bytes: 256 << 20,
-            precompute_work: 1_000_000_000,
-            max_configs: 100_000,
-        }
+        Self { precompute: true, threads: None, limits: Limits::in_force(), tuning: Tuning::default() }
     }
 }
 

@@ -72,7 +72,7 @@ impl PremaskCompileOptions {
         let &Self { precompute, threads, max_states, precompute_bytes, precompute_work, max_configs, .. } = self;
         let mut options =
             CompileOptions { precompute, threads: (threads > 0).then_some(threads), ..Default::default() };
-        options.limits = Limits { max_states, precompute_bytes, precompute_work, max_configs };
+        options.limits = Limits { max_states, precompute_bytes, precompute_work, max_configs, ..Limits::DEFAULT };
         options
     }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use gbnf_frontend::lazy::LazyError;
+use gbnf_frontend::limits::LimitError;
 use gbnf_frontend::regular::RegexError;
 use gbnf_frontend::{GbnfError, Place};
 use lark_frontend::LarkError;
@@ -120,6 +121,8 @@ pub enum Cause {
     Bind(#[from] BindError),
     #[error(transparent)]
     Build(#[from] BuildError),
+    #[error(transparent)]
+    Limit(#[from] LimitError),
     #[error("this is not {what}: {error}")]
     Json { what: &'static str, error: serde_json::Error },
     #[error("the file must be saved as UTF-8: {0}")]
@@ -141,7 +144,7 @@ impl Cause {
             Self::Peg(error) => error.is_limit(),
             Self::Tools(error) => error.is_limit(),
             Self::Lazy(error) => error.is_limit(),
-            cause => matches!(cause, Self::Build(BuildError::Limit { .. })),
+            cause => matches!(cause, Self::Limit(_) | Self::Build(BuildError::Limit { .. })),
         }
     }
 

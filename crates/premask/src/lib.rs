@@ -44,6 +44,7 @@ pub use error::{Cause, Error, ErrorKind, GrammarError, Result};
 pub use expected::{Expected, OpenRule};
 pub use file::write_atomically;
 pub use gbnf_frontend::lazy::{TriggerToken, Triggers};
+pub use gbnf_frontend::limits::LimitError;
 pub use gbnf_frontend::{Element, Place};
 pub use grammar::{Documents, Grammar, Kind, ReadOptions};
 pub use mask_cache::{

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use gbnf_frontend::{Element, regular};
+use gbnf_frontend::{Element, limits, regular};
 use peg_frontend::{peg, tags, tools};
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +38,12 @@ impl Recipe {
 
     /// Runs the front end. Documents that a schema needs and the recipe lacks come from `find`, and are kept.
     pub fn build(&mut self, find: &mut dyn FnMut(&str) -> Option<String>) -> Result<gbnf_frontend::Grammar> {
+        let built =
+            limits::check_source(self.text().map_or(0, str::len)).and_then(|()| limits::metered(|| self.run(find)));
+        built.unwrap_or_else(|error| Err(GrammarError::locate(error, None)))
+    }
+
+    fn run(&mut self, find: &mut dyn FnMut(&str) -> Option<String>) -> Result<gbnf_frontend::Grammar> {
         let built = match self {
             Self::Gbnf { text, root } => gbnf_frontend::parse(text, root).map_err(Cause::from),
             Self::Elements { rules, root } => gbnf_frontend::from_elements(rules, *root).map_err(Cause::from),
@@ -55,9 +61,7 @@ impl Recipe {
             Self::StructuralTag { text, options } => tags::from_structural_tag(text, options).map_err(Cause::from),
             Self::Peg { text, lazy, options } => peg::from_saved_parser(text, *lazy, options).map_err(Cause::from),
             Self::Tools { text, options, schema } => tools::from_tools(text, options, schema).map_err(Cause::from),
-            Self::Lazy { grammar, triggers } => {
-                crate::lazy::build(&grammar.build(find)?, triggers).map_err(Cause::from)
-            }
+            Self::Lazy { grammar, triggers } => crate::lazy::build(&grammar.run(find)?, triggers).map_err(Cause::from),
         };
         built.map_err(|cause| GrammarError::locate(cause, self.text()))
     }
