@@ -24,10 +24,12 @@ pub struct Limits {
     pub max_source_bytes: usize,
     /// The most levels of nesting: of parentheses, of JSON, of combinators.
     pub max_nesting: usize,
-    /// The most steps of work in reading a grammar, and again in building its automaton.
+    /// The most steps of work in reading a grammar, and again in building its automaton. One mask may take a quarter.
     pub max_work: u64,
     /// The most states of the automaton.
     pub max_states: usize,
+    /// The most bytes of mask tables, with those that matchers add on demand.
+    pub max_table_bytes: usize,
     /// Precomputing stops once the tables hold this many bytes, and matchers fill the rest on demand.
     pub precompute_bytes: usize,
     /// Precomputing also stops after about this many visits of trie nodes.
@@ -49,6 +51,7 @@ impl Limits {
         max_nesting: 1000,
         max_work: 100_000_000,
         max_states: 2_000_000,
+        max_table_bytes: 512 << 20,
         precompute_bytes: 256 << 20,
         precompute_work: 1_000_000_000,
         max_configs: 100_000,
@@ -76,6 +79,10 @@ pub enum LimitError {
     Nesting(usize),
     #[error("the grammar takes more than {0} steps of work (the limit `max_work`)")]
     Work(u64),
+    #[error("the grammar needs more than {0} automaton states (the limit `max_states`)")]
+    States(usize),
+    #[error("the grammar needs more than {0} bytes of masks (the limit `max_table_bytes`)")]
+    TableBytes(usize),
 }
 
 #[derive(Clone, Copy)]

@@ -35,6 +35,18 @@ def test_logits_are_never_read_on_the_host():
         assert tensor._version > 0
 
 
+@pytest.mark.skipif(DEVICE != "cuda", reason="it needs a GPU")
+def test_a_call_does_not_wait_for_the_gpu_and_its_bitmask_is_free_at_once():
+    logits, bitmask = torch.zeros(20, 1, 64, device=DEVICE), premask.allocate_bitmask(1, 64)
+    premask.apply_bitmask(logits[0], bitmask)
+    torch.cuda._sleep(4_000_000_000)
+    for step, rows in enumerate(logits):
+        bitmask[0] = [1 << step, 0]
+        premask.apply_bitmask(rows, bitmask)
+    assert not torch.cuda.current_stream().query()
+    assert logits.isfinite().nonzero().tolist() == [[step, 0, step] for step in range(20)]
+
+
 @pytest.mark.parametrize(
     "shape, dtype, bitmask",
     [
