@@ -1,53 +1,37 @@
 //! `premask.compile` and `premask.CompiledGrammar`.
 
 use std::borrow::Cow;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
-use premask::{CompileOptions, Progress};
+use premask::CompileOptions;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::errors::{natural, raise};
+use crate::gil::interruptibly;
 use crate::grammar::Grammar;
+use crate::limits::Limits;
 use crate::matcher::Matcher;
 use crate::vocabulary::{Vocabulary, token_ids};
 
 #[pyclass(frozen, module = "premask")]
 pub struct CompiledGrammar(pub premask::CompiledGrammar);
 
-/// Runs `work` without the GIL. Its progress callback lets Ctrl-C stop it.
-fn interruptibly<T: Send>(
-    py: Python,
-    work: impl FnOnce(&mut dyn FnMut(Progress) -> ControlFlow<()>) -> premask::Result<T> + Send,
-) -> PyResult<T> {
-    // Taking the GIL can mean waiting for another thread, so it is done seldom.
-    const PERIOD: Duration = Duration::from_millis(50);
-    let (mut signal, mut checked) = (Ok(()), Instant::now());
-    let result = py.detach(|| {
-        work(&mut |_| {
-            if checked.elapsed() > PERIOD {
-                (signal, checked) = (Python::attach(|py| py.check_signals()), Instant::now());
-            }
-            if signal.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })
-    });
-    signal.and_then(|()| result.map_err(raise))
-}
-
 #[pyfunction]
-#[pyo3(signature = (grammar, vocab, *, precompute = true, threads = None))]
+#[pyo3(signature = (grammar, vocab, *, precompute = true, threads = None, limits = None, cancel = None))]
 pub fn compile(
     py: Python,
     grammar: &Grammar,
     vocab: &Vocabulary,
     precompute: bool,
     threads: Option<i64>,
+    limits: Option<&Limits>,
+    cancel: Option<Py<PyAny>>,
 ) -> PyResult<CompiledGrammar> {
     let threads = threads.map(|threads| natural(threads, "number of threads")).transpose()?;
-    let options = CompileOptions { precompute, threads, ..CompileOptions::default() };
-    interruptibly(py, |progress| premask::compile_with_progress(&grammar.0, &vocab.0, &options, progress))
+    let options =
+        CompileOptions { precompute, threads, limits: Limits::or_default(limits), ..CompileOptions::default() };
+    interruptibly(py, cancel, |progress| premask::compile_with_progress(&grammar.0, &vocab.0, &options, progress))
         .map(CompiledGrammar)
 }
 
@@ -71,8 +55,9 @@ impl CompiledGrammar {
         py.detach(|| self.0.to_bytes()).map_err(raise)
     }
 
-    fn precompute(&self, py: Python) -> PyResult<()> {
-        interruptibly(py, |progress| self.0.precompute_with_progress(progress))
+    #[pyo3(signature = (*, cancel = None))]
+    fn precompute(&self, py: Python, cancel: Option<Py<PyAny>>) -> PyResult<()> {
+        interruptibly(py, cancel, |progress| self.0.precompute_with_progress(progress))
     }
 
     #[pyo3(signature = (*, stop_token_ids = None, max_tokens = None))]

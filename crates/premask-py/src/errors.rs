@@ -9,12 +9,14 @@ create_exception!(premask, Error, PyValueError, "Bad input, or a call that canno
 create_exception!(premask, GrammarError, Error, "The grammar is wrong, or cannot be enforced.");
 create_exception!(premask, BlobError, Error, "The blob is damaged, too new or for another vocabulary.");
 create_exception!(premask, LimitError, Error, "A limit of size, nesting or ambiguity was passed.");
+create_exception!(premask, CancelledError, Error, "The event that was given as `cancel` was set.");
 
 #[cold]
 pub fn raise(error: impl Into<premask::Error>) -> PyErr {
     let error = error.into();
     let message = error.to_string();
     match error.kind() {
+        _ if matches!(error, premask::Error::Cancelled) => CancelledError::new_err(message),
         ErrorKind::Grammar => GrammarError::new_err(message),
         ErrorKind::Blob => BlobError::new_err(message),
         ErrorKind::Limit => LimitError::new_err(message),

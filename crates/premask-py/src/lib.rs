@@ -5,7 +5,10 @@
 mod arrays;
 mod compiled;
 mod errors;
+mod gil;
 mod grammar;
+mod json;
+mod limits;
 mod matcher;
 mod peg;
 mod schema;
@@ -21,8 +24,9 @@ mod _premask {
     use crate::{
         arrays::mask_logits,
         compiled::{CompiledGrammar, compile},
-        errors::{BlobError, Error, GrammarError, LimitError},
+        errors::{BlobError, CancelledError, Error, GrammarError, LimitError},
         grammar::Grammar,
+        limits::Limits,
         matcher::{Matcher, ReferenceMatcher, fill_bitmasks},
         vocabulary::Vocabulary,
     };

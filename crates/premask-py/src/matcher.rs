@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 
 use crate::arrays::Bitmask;
 use crate::errors::{Error, natural, raise};
+use crate::gil::detach_if_long;
 use crate::grammar::Grammar;
 use crate::vocabulary::{Vocabulary, token_ids};
 
@@ -35,11 +36,12 @@ impl Matcher {
     }
 
     fn accept_tokens(&mut self, ids: &Bound<PyAny>) -> PyResult<bool> {
-        self.0.accept_tokens(&tokens(ids)?).map_err(raise)
+        let tokens = tokens(ids)?;
+        detach_if_long(ids.py(), tokens.len(), || self.0.accept_tokens(&tokens)).map_err(raise)
     }
 
-    fn accept_bytes(&mut self, data: Cow<[u8]>) -> PyResult<bool> {
-        self.0.accept_bytes(&data).map_err(raise)
+    fn accept_bytes(&mut self, py: Python, data: Cow<[u8]>) -> PyResult<bool> {
+        detach_if_long(py, data.len(), || self.0.accept_bytes(&data)).map_err(raise)
     }
 
     fn allows(&mut self, id: i64) -> PyResult<bool> {
@@ -47,7 +49,8 @@ impl Matcher {
     }
 
     fn validate_tokens(&mut self, ids: &Bound<PyAny>) -> PyResult<usize> {
-        self.0.validate_tokens(&tokens(ids)?).map_err(raise)
+        let tokens = tokens(ids)?;
+        detach_if_long(ids.py(), tokens.len(), || self.0.validate_tokens(&tokens)).map_err(raise)
     }
 
     fn rollback(&mut self, n: i64) -> PyResult<()> {
@@ -121,8 +124,8 @@ pub struct ReferenceMatcher(premask::ReferenceMatcher);
 impl ReferenceMatcher {
     #[new]
     #[pyo3(signature = (grammar, vocab, *, stop_token_ids = None))]
-    fn new(grammar: &Grammar, vocab: &Vocabulary, stop_token_ids: Option<&Bound<PyAny>>) -> PyResult<Self> {
-        let mut matcher = premask::ReferenceMatcher::new(&grammar.0, &vocab.0).map_err(raise)?;
+    fn new(py: Python, grammar: &Grammar, vocab: &Vocabulary, stop_token_ids: Option<&Bound<PyAny>>) -> PyResult<Self> {
+        let mut matcher = py.detach(|| premask::ReferenceMatcher::new(&grammar.0, &vocab.0)).map_err(raise)?;
         if let Some(ids) = stop_token_ids {
             matcher.set_stop_tokens(&token_ids(ids)?).map_err(raise)?;
         }
@@ -140,8 +143,8 @@ impl ReferenceMatcher {
         self.0.accept_token(token(id))
     }
 
-    fn accept_bytes(&mut self, data: Cow<[u8]>) -> bool {
-        self.0.accept_bytes(&data)
+    fn accept_bytes(&mut self, py: Python, data: Cow<[u8]>) -> bool {
+        py.detach(|| self.0.accept_bytes(&data))
     }
 
     fn is_accepting(&self) -> bool {

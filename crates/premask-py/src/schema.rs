@@ -1,21 +1,32 @@
 //! A JSON Schema and its options, from Python's objects.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use premask::{Documents, KeyOrder, SchemaOptions};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{IntoPyDict, PyByteArray, PyBytes, PyDict, PyString};
 
 use crate::errors::{Error, raise};
 use crate::grammar::Grammar;
+use crate::json::{not_json, to_json};
 
-/// The JSON text of a schema in any form that users have.
+/// The JSON text of a schema, or of another JSON document, in any form that users have.
 pub fn schema_text(schema: &Bound<PyAny>) -> PyResult<String> {
     if schema.is_instance_of::<PyString>() {
         return schema.extract();
+    } else if schema.is_instance_of::<PyBytes>() || schema.is_instance_of::<PyByteArray>() {
+        return String::from_utf8(schema.extract::<Cow<[u8]>>()?.into()).map_err(not_json);
     }
-    schema.py().import("premask._schema")?.call_method1("schema_text", (schema,))?.extract()
+    // These are the methods of pydantic's models and of its type adapters.
+    for name in ["model_json_schema", "json_schema"] {
+        if let Some(describe) = schema.getattr_opt(name)? {
+            let generator = schema.py().import("premask._pydantic")?.getattr("StrictSchemas")?;
+            return to_json(&describe.call((), Some(&[("schema_generator", generator)].into_py_dict(schema.py())?))?);
+        }
+    }
+    to_json(schema)
 }
 
 /// The keyword arguments of a call that takes a schema.

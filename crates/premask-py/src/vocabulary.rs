@@ -52,13 +52,15 @@ impl Vocabulary {
     #[new]
     #[pyo3(signature = (tokens, *, eos_token_ids, special_token_ids = None))]
     fn new(
+        py: Python,
         tokens: &Bound<PyAny>,
         eos_token_ids: &Bound<PyAny>,
         special_token_ids: Option<&Bound<PyAny>>,
     ) -> PyResult<Self> {
         let tokens = tokens.try_iter()?.map(|token| Ok(token?.extract()?)).collect::<PyResult<Vec<PyBackedBytes>>>()?;
         let special_token_ids = special_token_ids.map(token_ids).transpose()?.unwrap_or_default();
-        premask::Vocabulary::new(&tokens, &token_ids(eos_token_ids)?, &special_token_ids).map(Self).map_err(raise)
+        let eos_token_ids = token_ids(eos_token_ids)?;
+        py.detach(|| premask::Vocabulary::new(&tokens, &eos_token_ids, &special_token_ids)).map(Self).map_err(raise)
     }
 
     #[staticmethod]

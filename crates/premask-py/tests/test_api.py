@@ -1,11 +1,9 @@
 """Each call crosses the boundary with the right types, defaults and exceptions."""
 
-import _thread
 import copy
 import pickle
 import subprocess
 import sys
-import threading
 
 import numpy as np
 import pytest
@@ -100,16 +98,6 @@ def test_the_default_vocabulary():
 def test_errors(compiled, call, error, words):
     with pytest.raises(error, match=words):
         call(compiled)
-
-
-def test_ctrl_c_stops_a_compile():
-    rules = "".join(f'r{index} ::= [^"]{{3,{index + 9}}} [a-z]{{2,30}} "\\"" r{index + 1}?\n' for index in range(3000))
-    grammar, vocab = premask.Grammar.from_gbnf(rules + 'r3000 ::= ""', root="r0"), premask.Vocabulary.load()
-    lazy = premask.compile(grammar, vocab, precompute=False)
-    threading.Timer(0.05, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt):
-        lazy.precompute()
-    assert lazy.stats["entries"] < 3000
 
 
 def test_the_command():

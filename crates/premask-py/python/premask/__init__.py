@@ -7,11 +7,13 @@ from premask import peg
 from premask._bitmask import allocate_bitmask, apply_bitmask
 from premask._premask import (
     BlobError,
+    CancelledError,
     CompiledGrammar,
     Error,
     Grammar,
     GrammarError,
     LimitError,
+    Limits,
     Matcher,
     ReferenceMatcher,
     Vocabulary,
@@ -23,11 +25,13 @@ from premask._tools import ToolCall, ToolMessage, Tools, ToolStream
 
 __all__ = [
     "BlobError",
+    "CancelledError",
     "CompiledGrammar",
     "Error",
     "Grammar",
     "GrammarError",
     "LimitError",
+    "Limits",
     "Matcher",
     "ReferenceMatcher",
     "ToolCall",

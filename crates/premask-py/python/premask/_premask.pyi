@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Any, Literal, TypeAlias, TypedDict, final
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, final
 
 from numpy.typing import NDArray
 from typing_extensions import Unpack
@@ -20,6 +20,11 @@ class _SchemaOptions(TypedDict, total=False):
     documents: Mapping[str, _Schema] | Callable[[str], _Schema | None] | None
     dotall: bool
 
+class _Event(Protocol):
+    """A `threading.Event`, or anything like one."""
+
+    def is_set(self) -> bool: ...
+
 __version__: str
 
 class Error(ValueError):
@@ -33,6 +38,29 @@ class BlobError(Error):
 
 class LimitError(Error):
     """A limit of size, nesting or ambiguity was passed."""
+
+class CancelledError(Error):
+    """The event that was given as `cancel` was set."""
+
+@final
+class Limits:
+    """Bounds on what a grammar may cost. They count size and work, never time. The defaults suit real grammars."""
+
+    def __new__(
+        cls,
+        *,
+        max_source_bytes: int = ...,
+        max_nesting: int = ...,
+        max_work: int = ...,
+        max_states: int = ...,
+        precompute_bytes: int = ...,
+        precompute_work: int = ...,
+        max_configs: int = ...,
+    ) -> Limits:
+        """The first three bound the reading of a grammar. `max_work` and the rest bound a compile and its matchers."""
+
+    def __getattr__(self, name: str, /) -> int:
+        """Each keyword is also an attribute."""
 
 @final
 class Vocabulary:
@@ -73,34 +101,40 @@ class Grammar:
     """A description of the allowed outputs. `str(grammar)` is GBNF with the same language."""
 
     @staticmethod
-    def from_gbnf(text: str, root: str = "root") -> Grammar: ...
+    def from_gbnf(text: str, root: str = "root", *, limits: Limits | None = None) -> Grammar: ...
     @staticmethod
-    def from_regex(pattern: str) -> Grammar:
+    def from_regex(pattern: str, *, limits: Limits | None = None) -> Grammar:
         """The texts that `pattern` matches from their start to their end."""
 
     @staticmethod
-    def from_choices(strings: Iterable[str]) -> Grammar: ...
+    def from_choices(strings: Iterable[str], *, limits: Limits | None = None) -> Grammar: ...
     @staticmethod
-    def from_json_schema(schema: _Schema, **options: Unpack[_SchemaOptions]) -> Grammar:
+    def from_json_schema(
+        schema: _Schema, *, limits: Limits | None = None, **options: Unpack[_SchemaOptions]
+    ) -> Grammar:
         """JSON that is valid under the schema. A keyword that cannot be enforced is a `GrammarError`."""
 
     @staticmethod
-    def from_lark(text: str, root: str = "start") -> Grammar: ...
+    def from_lark(text: str, root: str = "start", *, limits: Limits | None = None) -> Grammar: ...
     @staticmethod
-    def from_structural_tag(tag: Any, **options: Unpack[_SchemaOptions]) -> Grammar:
+    def from_structural_tag(tag: Any, *, limits: Limits | None = None, **options: Unpack[_SchemaOptions]) -> Grammar:
         """Reads a structural tag, as JSON text or a dict. The options apply to the schemas in it."""
 
     @staticmethod
-    def from_peg(parser: Any, lazy: bool = False, **options: Unpack[_SchemaOptions]) -> Grammar:
+    def from_peg(
+        parser: Any, lazy: bool = False, *, limits: Limits | None = None, **options: Unpack[_SchemaOptions]
+    ) -> Grammar:
         """The texts that a `premask.peg.Parser` parses whole. With `lazy`, those of its trigger rules."""
 
     def lazy(
         self, words: Iterable[str] = (), patterns: Iterable[str] = (), tokens: Iterable[int | str] = ()
     ) -> Grammar:
-        """Free text up to the first trigger, and from that trigger on, this grammar."""
+        """Free text up to the first trigger, and from that trigger on, this grammar. It keeps this grammar's limits."""
 
     @staticmethod
-    def from_file(path: _Path, root: str | None = None, **options: Unpack[_SchemaOptions]) -> Grammar:
+    def from_file(
+        path: _Path, root: str | None = None, *, limits: Limits | None = None, **options: Unpack[_SchemaOptions]
+    ) -> Grammar:
         """Reads a UTF-8 file: `.json` is a schema, `.regex` is a regex, `.lark` is Lark, and any other is GBNF."""
 
     @staticmethod
@@ -108,7 +142,9 @@ class Grammar:
         """One of json, json_arr, arithmetic, c, chess, japanese and list."""
 
     @staticmethod
-    def from_elements(rules: Sequence[Sequence[Sequence[int]]], root: int = 0) -> Grammar:
+    def from_elements(
+        rules: Sequence[Sequence[Sequence[int]]], root: int = 0, *, limits: Limits | None = None
+    ) -> Grammar:
         """Reads llama.cpp's element arrays: for each rule, a list of `(type, value)` pairs."""
 
     def to_elements(self, vocab: Vocabulary | None = None) -> tuple[list[list[tuple[int, int]]], int]:
@@ -119,9 +155,18 @@ class Grammar:
         """What was accepted but may not be what the author meant."""
 
 def compile(
-    grammar: Grammar, vocab: Vocabulary, *, precompute: bool = True, threads: int | None = None
+    grammar: Grammar,
+    vocab: Vocabulary,
+    *,
+    precompute: bool = True,
+    threads: int | None = None,
+    limits: Limits | None = None,
+    cancel: _Event | None = None,
 ) -> CompiledGrammar:
-    """Compiles without the GIL. With `precompute=False`, each mask is computed when it is first needed."""
+    """Compiles without the GIL. With `precompute=False`, each mask is computed when it is first needed.
+
+    Ctrl-C stops it. So does setting `cancel` from another thread, which raises `CancelledError`.
+    """
 
 @final
 class CompiledGrammar:
@@ -135,8 +180,8 @@ class CompiledGrammar:
         """Writes the blob. If that fails, the earlier file is still whole."""
 
     def to_bytes(self) -> bytes: ...
-    def precompute(self) -> None:
-        """Computes the masks that a lazy grammar still lacks. Matchers can run meanwhile."""
+    def precompute(self, *, cancel: _Event | None = None) -> None:
+        """Computes the masks that a lazy grammar still lacks. Matchers can run meanwhile, and keep what is done."""
 
     def matcher(self, *, stop_token_ids: Iterable[int] | None = None, max_tokens: int | None = None) -> Matcher:
         """A matcher at the start of the output. It stops on the vocabulary's end tokens unless given others.

@@ -3,7 +3,7 @@ from typing import Any, Literal, final
 
 from typing_extensions import Unpack
 
-from premask._premask import Grammar, _SchemaOptions
+from premask._premask import Grammar, Limits, _SchemaOptions
 
 __all__ = ["ToolCall", "ToolMessage", "ToolStream", "Tools"]
 
@@ -18,6 +18,8 @@ class Tools:
         choice: str | Mapping[str, Any] | None = "auto",
         parallel: bool = True,
         reasoning: bool | Literal["open"] = False,
+        *,
+        limits: Limits | None = None,
         **options: Unpack[_SchemaOptions],
     ) -> Tools:
         """`tools` are OpenAI-style definitions, and `options` apply to their parameters.

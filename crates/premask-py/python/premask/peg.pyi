@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, final
 
-from premask._premask import _Schema
+from premask._premask import Limits, _Schema
 
 __all__ = ["Builder", "Event", "Node", "Parse", "Parser", "Peg", "Stream"]
 
@@ -24,6 +24,9 @@ class Peg:
 @final
 class Builder:
     """Makes parsers out of smaller ones."""
+
+    def __new__(cls, *, limits: Limits | None = None) -> Builder:
+        """`limits` bound the parser and the reading of its schemas. `Grammar.from_peg` takes its own."""
 
     def build(self, root: _Operand) -> Parser:
         """The parser that starts at `root`. It is an error if a rule is missing or is left-recursive."""
@@ -151,7 +154,7 @@ class Parser:
     """A finished parser. It is immutable, and pickles."""
 
     @staticmethod
-    def from_json(saved: str | bytes | Mapping[str, Any]) -> Parser:
+    def from_json(saved: str | bytes | Mapping[str, Any], limits: Limits | None = None) -> Parser:
         """Reads what `to_json` wrote in this or an earlier release, or what llama.cpp saved."""
 
     def to_json(self) -> str: ...

@@ -1,6 +1,6 @@
 //! `premask.peg.Builder`, and the parsers under construction.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use premask::peg::{self, Count, Handle, IntoPeg, PegError};
 use pyo3::exceptions::PyTypeError;
@@ -9,6 +9,8 @@ use pyo3::types::{PyString, PyTuple};
 
 use super::parser::Parser;
 use crate::errors::{GrammarError, natural, raise};
+use crate::gil::detach_if_long;
+use crate::limits::Limits;
 use crate::schema::schema_text;
 
 type This<'a, 'py> = &'a Bound<'py, Builder>;
@@ -18,8 +20,10 @@ type Any<'a, 'py> = &'a Bound<'py, PyAny>;
 const SAME_AS_MIN: Option<i64> = Some(i64::MIN);
 
 #[pyclass(frozen, module = "premask.peg")]
-#[derive(Default)]
-pub struct Builder(Mutex<peg::Builder>);
+pub struct Builder {
+    inner: Mutex<peg::Builder>,
+    limits: Limits,
+}
 
 #[pyclass(frozen, module = "premask.peg")]
 pub struct Peg {
@@ -27,18 +31,20 @@ pub struct Peg {
     handle: Handle,
 }
 
-/// No Python code runs while the lock is held.
-fn lock<'a>(this: This<'a, '_>) -> MutexGuard<'a, peg::Builder> {
-    this.get().0.lock().unwrap_or_else(PoisonError::into_inner)
+impl Builder {
+    /// Runs `job` within the builder's limits. No Python code runs while the lock is held.
+    fn with<T>(&self, job: impl FnOnce(&peg::Builder) -> T) -> T {
+        self.limits.0.apply(|| job(&self.inner.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
 }
 
 fn try_make(this: This, make: impl FnOnce(&peg::Builder) -> Result<peg::Peg, PegError>) -> PyResult<Peg> {
-    let handle = make(&lock(this)).map(peg::Peg::handle);
-    Ok(Peg { builder: this.clone().unbind(), handle: handle.map_err(raise)? })
+    let handle = this.get().with(|p| make(p).map(peg::Peg::handle));
+    Ok(Peg::new(this, handle.map_err(raise)?))
 }
 
 fn make(this: This, make: impl FnOnce(&peg::Builder) -> peg::Peg) -> Peg {
-    Peg { builder: this.clone().unbind(), handle: make(&lock(this)).handle() }
+    Peg::new(this, this.get().with(|p| make(p).handle()))
 }
 
 /// Makes a parser around `child`.
@@ -50,7 +56,7 @@ fn around(this: This, child: Any, wrap: impl FnOnce(&peg::Builder, Handle) -> pe
 fn operand(this: This, parser: Any) -> PyResult<Handle> {
     if let Ok(text) = parser.cast::<PyString>() {
         let text = text.to_str()?;
-        return Ok(lock(this).literal(text).handle());
+        return Ok(this.get().with(|p| p.literal(text).handle()));
     }
     match parser.cast::<Peg>().map(Bound::get) {
         Ok(peg) if peg.builder.is(this) => Ok(peg.handle),
@@ -104,14 +110,15 @@ builder_methods! {
         python_value python_dict python_array python_string python_number python_bool python_null;
 
     #[new]
-    fn new() -> Self {
-        Self::default()
+    #[pyo3(signature = (*, limits = None))]
+    fn new(limits: Option<&Limits>) -> Self {
+        Self { inner: Mutex::default(), limits: Limits(Limits::or_default(limits)) }
     }
 
     fn build(this: &Bound<Self>, root: Any) -> PyResult<Parser> {
-        let root = operand(this, root)?;
-        let parser = lock(this).build(root);
-        parser.map(Parser).map_err(raise)
+        let (builder, root) = (this.get(), operand(this, root)?);
+        let inner = this.py().detach(|| builder.with(|p| p.build(root))).map_err(raise)?;
+        Ok(Parser { inner, limits: builder.limits })
     }
 
     fn literal(this: &Bound<Self>, text: &str) -> Peg {
@@ -219,9 +226,9 @@ builder_methods! {
     fn rule(this: &Bound<Self>, name: &str, body: Any, trigger: bool) -> PyResult<Peg> {
         let mut body = body.clone();
         if body.is_callable() {
-            let earlier = lock(this).reserve(name).map(peg::Peg::handle);
+            let earlier = this.get().with(|p| p.reserve(name).map(peg::Peg::handle));
             if let Some(handle) = earlier {
-                return Ok(Peg { builder: this.clone().unbind(), handle });
+                return Ok(Peg::new(this, handle));
             }
             body = body.call0()?;
         }
@@ -250,8 +257,10 @@ builder_methods! {
 
     #[pyo3(signature = (child, name, schema, raw = false))]
     fn schema(this: &Bound<Self>, child: Any, name: &str, schema: Any, raw: bool) -> PyResult<Peg> {
-        let (child, schema) = (operand(this, child)?, schema_text(schema)?);
-        try_make(this, |p| p.schema(child, name, &schema, raw))
+        let (builder, child) = (this.get(), operand(this, child)?);
+        let schema = builder.limits.0.apply(|| schema_text(schema))?;
+        let read = || builder.with(|p| p.schema(child, name, &schema, raw).map(peg::Peg::handle));
+        Ok(Peg::new(this, detach_if_long(this.py(), schema.len(), read).map_err(raise)?))
     }
 
     fn gbnf(this: &Bound<Self>, child: Any, text: &str) -> PyResult<Peg> {
@@ -265,6 +274,10 @@ builder_methods! {
 }
 
 impl Peg {
+    fn new(builder: This, handle: Handle) -> Self {
+        Self { builder: builder.clone().unbind(), handle }
+    }
+
     /// Applies `join` to this parser and `other`.
     fn with(
         &self,

@@ -8,8 +8,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
-use crate::errors::raise;
-use crate::grammar::Grammar;
+use crate::limits::Limits;
 use parser::Parser;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
@@ -24,16 +23,15 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_submodule(&peg)
 }
 
-/// The grammar of a parser, or of its saved form.
-pub fn grammar(parser: &Bound<PyAny>, lazy: bool, options: &premask::SchemaOptions) -> PyResult<Grammar> {
-    let built = match parser.cast::<Parser>() {
-        Ok(built) => built.get().0.clone(),
+/// A parser that is built, or given in its saved form.
+pub fn finished(parser: &Bound<PyAny>, limits: Option<&Limits>) -> PyResult<premask::peg::Parser> {
+    match parser.cast::<Parser>() {
+        Ok(built) => Ok(built.get().inner.clone()),
         Err(_) if parser.is_instance_of::<builder::Peg>() => {
-            return Err(PyTypeError::new_err("this parser is not finished: pass what `Builder.build` makes of it"));
+            Err(PyTypeError::new_err("this parser is not finished: pass what `Builder.build` makes of it"))
         }
-        Err(_) => Parser::from_json(parser)?.0,
-    };
-    parser.py().detach(|| premask::Grammar::from_peg(&built, lazy, options)).map(Grammar).map_err(raise)
+        Err(_) => Ok(Parser::from_json(parser, limits)?.inner),
+    }
 }
 
 /// The bytes of a model's output, which is `str` or `bytes`.

@@ -6,48 +6,58 @@ use pyo3::prelude::*;
 use super::output_bytes;
 use super::tree::Parse;
 use crate::errors::{natural, raise};
+use crate::gil::detach_if_long;
+use crate::limits::Limits;
 use crate::schema::schema_text;
 
 #[pyclass(frozen, module = "premask.peg")]
-pub struct Parser(pub peg::Parser);
+pub struct Parser {
+    pub inner: peg::Parser,
+    /// Those that it was built or read under, and so needs when it is unpickled.
+    pub limits: Limits,
+}
 
 #[pymethods]
 impl Parser {
     #[staticmethod]
-    pub fn from_json(saved: &Bound<PyAny>) -> PyResult<Self> {
-        let text = schema_text(saved)?;
-        saved.py().detach(|| peg::Parser::from_json(&text)).map(Self).map_err(raise)
+    #[pyo3(signature = (saved, limits = None))]
+    pub fn from_json(saved: &Bound<PyAny>, limits: Option<&Limits>) -> PyResult<Self> {
+        let limits = Limits::or_default(limits);
+        let text = limits.apply(|| schema_text(saved))?;
+        let inner = saved.py().detach(|| limits.apply(|| peg::Parser::from_json(&text))).map_err(raise)?;
+        Ok(Self { inner, limits: Limits(limits) })
     }
 
-    fn to_json(&self) -> String {
-        self.0.to_json()
+    fn to_json(&self, py: Python) -> String {
+        py.detach(|| self.inner.to_json())
     }
 
     #[pyo3(signature = (text, partial = false, start = 0))]
     fn parse(&self, text: &Bound<PyAny>, partial: bool, start: i64) -> PyResult<Parse> {
-        let stream = self.0.stream_at(output_bytes(text)?, natural(start, "offset")?).map_err(raise)?;
+        let stream = self.inner.stream_at(output_bytes(text)?, natural(start, "offset")?).map_err(raise)?;
         text.py().detach(|| if partial { stream.finish_partial() } else { stream.finish() }).map(Parse).map_err(raise)
     }
 
     fn stream(&self) -> Stream {
-        Stream(self.0.stream())
+        Stream(self.inner.stream())
     }
 
     #[pyo3(signature = (text, partial = false))]
     fn trace(&self, text: &Bound<PyAny>, partial: bool) -> PyResult<String> {
-        self.0.trace(output_bytes(text)?, partial).map_err(raise)
+        let bytes = output_bytes(text)?;
+        text.py().detach(|| self.inner.trace(bytes, partial)).map_err(raise)
     }
 
-    fn dump(&self) -> String {
-        self.0.to_string()
+    fn dump(&self, py: Python) -> String {
+        py.detach(|| self.inner.to_string())
     }
 
-    fn __str__(&self) -> String {
-        self.dump()
+    fn __str__(&self, py: Python) -> String {
+        self.dump(py)
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (String,))> {
-        Ok((py.get_type::<Self>().getattr("from_json")?, (self.to_json(),)))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (String, Limits))> {
+        Ok((py.get_type::<Self>().getattr("from_json")?, (self.to_json(py), self.limits)))
     }
 }
 
@@ -71,49 +81,58 @@ pub struct Event {
     is_partial: bool,
 }
 
-fn events<'a>(
-    stream: &Bound<Stream>,
-    events: Result<impl Iterator<Item = peg::Event<'a>>, PegError>,
-) -> PyResult<Vec<Event>> {
-    let convert = |event: peg::Event| Event {
-        stream: stream.clone().unbind(),
-        kind: match event.kind {
-            EventKind::Open => "open",
-            EventKind::Text => "text",
-            EventKind::Close => "close",
-        },
-        rule: event.rule.unwrap_or_default().into(),
-        tag: event.tag.unwrap_or_default().into(),
-        start: event.start,
-        end: event.start + event.bytes.len(),
-        is_partial: event.is_partial,
-    };
-    Ok(events.map_err(raise)?.map(convert).collect())
+impl Stream {
+    /// Runs `step`, which may read `length` bytes, and converts its events.
+    fn advance(
+        this: &Bound<Self>,
+        length: usize,
+        step: impl FnOnce(&mut peg::Stream) -> Result<Vec<peg::Event>, PegError> + Send,
+    ) -> PyResult<Vec<Event>> {
+        let convert = |event: peg::Event| Event {
+            stream: this.clone().unbind(),
+            kind: match event.kind {
+                EventKind::Open => "open",
+                EventKind::Text => "text",
+                EventKind::Close => "close",
+            },
+            rule: event.rule.unwrap_or_default().into(),
+            tag: event.tag.unwrap_or_default().into(),
+            start: event.start,
+            end: event.start + event.bytes.len(),
+            is_partial: event.is_partial,
+        };
+        let stream = &mut this.try_borrow_mut()?.0;
+        let events = detach_if_long(this.py(), length, move || step(stream)).map_err(raise)?;
+        Ok(events.into_iter().map(convert).collect())
+    }
 }
 
 #[pymethods]
 impl Stream {
     fn feed(this: &Bound<Self>, text: &Bound<PyAny>) -> PyResult<Vec<Event>> {
-        events(this, this.try_borrow_mut()?.0.feed(output_bytes(text)?))
+        let bytes = output_bytes(text)?;
+        Self::advance(this, bytes.len(), |stream| stream.feed(bytes).map(Vec::from_iter))
     }
 
     fn feed_token(this: &Bound<Self>, id: i64, text: &Bound<PyAny>) -> PyResult<Vec<Event>> {
-        events(this, this.try_borrow_mut()?.0.feed_token(natural(id, "token id")?, output_bytes(text)?))
+        let (id, bytes) = (natural(id, "token id")?, output_bytes(text)?);
+        Self::advance(this, bytes.len(), |stream| stream.feed_token(id, bytes).map(Vec::from_iter))
     }
 
     #[pyo3(signature = (partial = false))]
     fn end(this: &Bound<Self>, partial: bool) -> PyResult<Vec<Event>> {
-        events(this, this.try_borrow_mut()?.0.end(partial))
+        let length = this.try_borrow()?.0.input().len();
+        Self::advance(this, length, |stream| stream.end(partial).map(Vec::from_iter))
     }
 
     #[pyo3(signature = (partial = false))]
-    fn finish(&mut self, partial: bool) -> PyResult<Parse> {
-        self.0.end(partial).map(drop).map_err(raise)?;
-        self.result()
+    fn finish(&mut self, py: Python, partial: bool) -> PyResult<Parse> {
+        detach_if_long(py, self.0.input().len(), || self.0.end(partial).map(drop)).map_err(raise)?;
+        self.result(py)
     }
 
-    fn result(&self) -> PyResult<Parse> {
-        self.0.result().map(Parse).map_err(raise)
+    fn result(&self, py: Python) -> PyResult<Parse> {
+        detach_if_long(py, self.0.input().len(), || self.0.result()).map(Parse).map_err(raise)
     }
 
     #[getter]

@@ -53,8 +53,8 @@ impl Parse {
         visit(wrap(this, this.get().0.descendants()), visitor)
     }
 
-    fn __str__(&self) -> String {
-        self.0.to_string()
+    fn __str__(&self, py: Python) -> String {
+        py.detach(|| self.0.to_string())
     }
 
     fn __repr__(&self) -> String {

@@ -7,7 +7,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::errors::{Error, raise};
+use crate::gil::detach_if_long;
 use crate::grammar::Grammar;
+use crate::limits::Limits;
 use crate::peg::output_bytes;
 use crate::schema::{SchemaArguments, schema_text};
 use message::{ToolCall, ToolMessage, deltas};
@@ -44,23 +46,27 @@ fn reasoning_of(reasoning: &Bound<PyAny>) -> PyResult<Reasoning> {
 #[pymethods]
 impl Tools {
     #[new]
-    #[pyo3(signature = (tools, format = "hermes", choice = None, parallel = true, reasoning = None, **options))]
+    #[pyo3(signature = (
+        tools, format = "hermes", choice = None, parallel = true, reasoning = None, *, limits = None, **options
+    ))]
     fn new(
         tools: &Bound<PyAny>,
         format: &str,
         choice: Option<&Bound<PyAny>>,
         parallel: bool,
         reasoning: Option<&Bound<PyAny>>,
+        limits: Option<&Limits>,
         options: Option<&Bound<PyDict>>,
     ) -> PyResult<Self> {
-        let (text, schema) = (schema_text(tools)?, SchemaArguments::without_documents(options)?);
+        let limits = Limits::or_default(limits);
+        let (text, schema) = (limits.apply(|| schema_text(tools))?, SchemaArguments::without_documents(options)?);
         let options = ToolOptions {
             format: format.parse().map_err(raise)?,
             choice: choice.map_or(Ok(Choice::Auto), choice_of)?,
             parallel,
             reasoning: reasoning.map_or(Ok(Reasoning::Off), reasoning_of)?,
         };
-        tools.py().detach(|| tools::Tools::new(&text, &options, &schema)).map(Self).map_err(raise)
+        tools.py().detach(|| limits.apply(|| tools::Tools::new(&text, &options, &schema))).map(Self).map_err(raise)
     }
 
     #[getter]
@@ -94,7 +100,8 @@ pub struct ToolStream(tools::ToolStream);
 #[pymethods]
 impl ToolStream {
     fn feed<'py>(&mut self, text: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        deltas(text.py(), &self.0.feed(output_bytes(text)?).map_err(raise)?)
+        let piece = output_bytes(text)?;
+        deltas(text.py(), &detach_if_long(text.py(), piece.len(), || self.0.feed(piece)).map_err(raise)?)
     }
 
     fn finish<'py>(&mut self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
