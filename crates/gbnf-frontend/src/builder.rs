@@ -1,9 +1,16 @@
 //! Builds grammars. Equal expressions are stored once, and trivial ones are simplified as they are made.
+//!
+//! All that is stored goes on the meter of [`limits`]. No call here fails, so a caller that loops must look at that.
 
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
+use crate::limits;
 use crate::{CharSet, Count, Expr, ExprId, Grammar, Graph, GraphNode, Member, Place, Rule, RuleId, Set, TokenTerminal};
+
+/// The steps that it costs to look an expression up, besides those for its size, and to keep one more or a rule.
+const LOOKUP_STEPS: usize = 4;
+const ENTRY_STEPS: usize = 24;
 
 /// A grammar under construction.
 ///
@@ -40,7 +47,10 @@ impl Builder {
     }
 
     fn intern(&mut self, expr: Expr) -> ExprId {
-        ExprId::new(self.exprs.insert_full(expr).0)
+        let steps = LOOKUP_STEPS + size_of_parts(&expr) / 4;
+        let (index, is_new) = self.exprs.insert_full(expr);
+        _ = limits::spend(if is_new { steps + ENTRY_STEPS } else { steps });
+        ExprId::new(index)
     }
 
     /// An expression made earlier.
@@ -73,6 +83,7 @@ impl Builder {
         let known = self.exprs.len();
         let id = self.intern(Expr::Token(Box::new(terminal)));
         if id.index() == known {
+            _ = limits::spend(ENTRY_STEPS + size_of_place(&place) / 4);
             self.places.push((id, place));
         }
         id
@@ -141,7 +152,9 @@ impl Builder {
 
     /// A new rule, which matches nothing until [`define`](Self::define) gives it a body.
     pub fn declare(&mut self, name: impl Into<String>, place: Place) -> RuleId {
-        self.rules.push(Rule { name: name.into(), body: ExprId::NOTHING, place });
+        let name = name.into();
+        _ = limits::spend(2 * ENTRY_STEPS + (name.len() + size_of_place(&place)) / 4);
+        self.rules.push(Rule { name, body: ExprId::NOTHING, place });
         RuleId::new(self.rules.len() - 1)
     }
 
@@ -169,6 +182,7 @@ impl Builder {
 
     /// Adds to [`Grammar::warnings`].
     pub fn warn(&mut self, warning: String) {
+        _ = limits::spend(ENTRY_STEPS + warning.len() / 2);
         self.warnings.push(warning);
     }
 
@@ -213,7 +227,7 @@ impl Builder {
         for (rule, original) in rules.into_iter().zip(&grammar.rules) {
             self.define(rule, copies[original.body.index()]);
         }
-        self.warnings.extend_from_slice(&grammar.warnings);
+        grammar.warnings.iter().for_each(|warning| self.warn(warning.clone()));
         Ok(copies[grammar.root.index()])
     }
 
@@ -224,4 +238,23 @@ impl Builder {
         let Self { exprs, rules, places, warnings } = self;
         Grammar { exprs: exprs.into_iter().collect(), rules, root, places, warnings }
     }
+}
+
+/// The bytes that `expr` holds outside the arena.
+fn size_of_parts(expr: &Expr) -> usize {
+    match expr {
+        Expr::Literal(text) | Expr::Spelled(text) => text.len(),
+        Expr::Class(set) => size_of_val(set.code_points().ranges()),
+        Expr::Token(terminal) => terminal.named.size(),
+        Expr::Rule(_) | Expr::Repeat(..) => 0,
+        Expr::Sequence(parts) | Expr::Choice(parts) => size_of_val(&**parts),
+        Expr::Graph(graph) | Expr::Key(graph) | Expr::Limited(graph) => {
+            graph.nodes.iter().map(|node| size_of_val(node) + size_of_val(&*node.edges)).sum()
+        }
+        Expr::Set(set) => size_of_val(&*set.members),
+    }
+}
+
+fn size_of_place(place: &Place) -> usize {
+    if let Place::Pointer(pointer) = place { pointer.len() } else { 0 }
 }

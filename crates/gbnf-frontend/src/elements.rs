@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use crate::limits;
 use crate::plain::Plain;
 use crate::{
     Builder, CharSet, Count, Expr, ExprId, GbnfError, GbnfErrorKind, Grammar, Place, RuleId, TokenRef, TokenTerminal,
@@ -22,6 +23,10 @@ const TOKEN: u32 = 8;
 const TOKEN_NOT: u32 = 9;
 const TOKEN_RNG_UPPER: u32 = 10;
 const TOKEN_ALT: u32 = 11;
+
+/// The steps that it costs to write an element, and a rule.
+const ELEMENT_STEPS: usize = 4;
+const RULE_STEPS: usize = 40;
 
 /// The element types that spell one kind of set.
 struct SetTypes {
@@ -64,6 +69,9 @@ impl SetTypes {
 
 /// The grammar whose start is rule number `root`. An error's place is the pointer `/rule/element`.
 pub fn from_elements(rules: &[Vec<Element>], root: usize) -> Result<Grammar, GbnfError> {
+    let element_count: usize = rules.iter().map(Vec::len).sum();
+    limits::check_source(element_count * size_of::<Element>())?;
+    limits::spend(4 * element_count + 16 * rules.len())?;
     let mut builder = Builder::new();
     let name = |index| if index == root { "root".into() } else { format!("rule-{index}") };
     let ids: Vec<_> =
@@ -86,6 +94,7 @@ fn read_rule(builder: &mut Builder, rules: &[RuleId], rule: RuleId, elements: &[
         let position = elements.len() - rest.len();
         let place = || Place::Pointer(format!("/{}/{position}", rule.index()));
         let malformed = |why| GbnfErrorKind::MalformedElements(why).at(place());
+        limits::spend(1).map_err(|limit| GbnfErrorKind::Limit(limit).at(place()))?;
         let &(kind, value) = rest.first().ok_or_else(|| malformed("a rule must finish with END"))?;
         let ranges = match kind {
             CHAR | CHAR_NOT => CHARS.read(&mut rest),
@@ -128,12 +137,14 @@ fn read_rule(builder: &mut Builder, rules: &[RuleId], rule: RuleId, elements: &[
 ///
 /// `token_id` looks up the tokens that the grammar names by spelling.
 pub fn to_elements(grammar: &Grammar, token_id: &dyn Fn(&str) -> Option<u32>) -> Result<Vec<Vec<Element>>, GbnfError> {
-    let plain = Plain::new(grammar)?;
-    let mut writer = Writer { plain: &plain, token_id, rules: vec![Vec::new(); plain.rules.len()] };
-    for (index, &rule) in plain.rules.iter().enumerate() {
-        writer.rules[index] = writer.alternatives(plain.grammar.rule(rule).body)?;
-    }
-    Ok(writer.rules)
+    limits::metered(|| {
+        let plain = Plain::new(grammar)?;
+        let mut writer = Writer { plain: &plain, token_id, rules: vec![Vec::new(); plain.rules.len()] };
+        for (index, &rule) in plain.rules.iter().enumerate() {
+            writer.rules[index] = writer.alternatives(plain.grammar.rule(rule).body)?;
+        }
+        Ok(writer.rules)
+    })?
 }
 
 struct Writer<'a> {
@@ -167,7 +178,7 @@ impl Writer<'_> {
     }
 
     fn write(&mut self, out: &mut Vec<Element>, id: ExprId) -> Result<(), GbnfError> {
-        let grammar = &self.plain.grammar;
+        let (grammar, known) = (&self.plain.grammar, out.len());
         match grammar.expr(id) {
             _ if id == ExprId::NOTHING => CHARS.write(out, true, CharSet::any().code_points().ranges()),
             Expr::Literal(text) | Expr::Spelled(text) => out.extend(text.chars().map(|char| (CHAR, u32::from(char)))),
@@ -195,7 +206,7 @@ impl Writer<'_> {
             Expr::Rule(rule) => {
                 out.push(reference(self.plain.rules.get_index_of(rule).expect("each used rule is listed")))
             }
-            Expr::Sequence(parts) => parts.iter().try_for_each(|&part| self.write(out, part))?,
+            Expr::Sequence(parts) => return parts.iter().try_for_each(|&part| self.write(out, part)),
             Expr::Choice(_) => {
                 let rule = self.alternatives(id)?;
                 out.push(self.add_rule(rule));
@@ -205,7 +216,7 @@ impl Writer<'_> {
                 unreachable!("a plain grammar has none of these")
             }
         }
-        Ok(())
+        Ok(limits::spend(ELEMENT_STEPS * (1 + out.len() - known))?)
     }
 
     /// The required copies in place, then a chain of optional ones or a loop.
@@ -226,6 +237,7 @@ impl Writer<'_> {
     }
 
     fn add_rule(&mut self, rule: Vec<Element>) -> Element {
+        _ = limits::spend(RULE_STEPS);
         self.rules.push(rule);
         reference(self.rules.len() - 1)
     }

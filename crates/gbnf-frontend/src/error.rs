@@ -1,6 +1,7 @@
 //! What can be wrong with GBNF, with element arrays, or with writing either.
 
 use crate::Place;
+use crate::limits::LimitError;
 
 /// A fault in a grammar. `Display` gives the cause; the place and the hint are for the caller to show.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -33,16 +34,14 @@ pub enum GbnfErrorKind {
     UndefinedRule { name: String, nearest: Option<String> },
     #[error("the start rule `{name}` is not defined")]
     MissingRoot { name: String, first: Option<String> },
-    #[error("parentheses are nested more than {limit} deep")]
-    TooDeep { limit: usize },
+    #[error(transparent)]
+    Limit(LimitError),
     #[error("malformed element array: {0}")]
     MalformedElements(&'static str),
     #[error("element arrays hold token ids, and `{0}` is a spelling")]
     UnresolvedToken(String),
     #[error("GBNF has no terminal for the tokens `{0}`")]
     UnwritableTokens(String),
-    #[error("writing out a counted automaton would take more than {limit} alternatives")]
-    ExportTooLarge { limit: usize },
     #[error("llama.cpp's grammars cannot express {0}")]
     Inexpressible(&'static str),
 }
@@ -60,12 +59,23 @@ impl GbnfErrorKind {
     pub(crate) fn at(self, place: Place) -> GbnfError {
         GbnfError { kind: self, place }
     }
+
+    /// Whether a limit was passed, rather than the grammar being wrong.
+    pub fn is_limit(&self) -> bool {
+        matches!(self, Self::Limit(_))
+    }
+}
+
+impl From<LimitError> for GbnfError {
+    fn from(limit: LimitError) -> Self {
+        GbnfErrorKind::Limit(limit).at(Place::Unknown)
+    }
 }
 
 impl GbnfError {
     /// Whether a limit was passed, rather than the grammar being wrong.
     pub fn is_limit(&self) -> bool {
-        matches!(self.kind, GbnfErrorKind::TooDeep { .. } | GbnfErrorKind::ExportTooLarge { .. })
+        self.kind.is_limit()
     }
 
     /// What the author can try.
@@ -96,10 +106,10 @@ impl GbnfError {
                 format!("add `{name} ::= {first}`, or choose `{first}` as the root")
             }
             MissingRoot { name, .. } => format!("add a rule `{name} ::= ...`"),
-            TooDeep { .. } => "move inner groups into rules of their own".into(),
+            Limit(LimitError::Nesting(_)) => "move inner groups into rules of their own".into(),
             UnresolvedToken(_) => "give a vocabulary, or name the token by id, as in `<[42]>`".into(),
             UnwritableTokens(_) => "name the tokens by id, or export element arrays with a vocabulary".into(),
-            MalformedElements(_) | ExportTooLarge { .. } | Inexpressible(_) => return None,
+            MalformedElements(_) | Limit(_) | Inexpressible(_) => return None,
         })
     }
 }

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use crate::{CharSet, RangeSet};
+use crate::{CharSet, RangeSet, limits};
 
 /// A grammar over characters and whole tokens. Its language is that of its root rule.
 #[derive(Clone, Debug)]
@@ -13,6 +13,7 @@ pub struct Grammar {
     pub(crate) exprs: Vec<Expr>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) root: ExprId,
+    /// The place of each token terminal, in the order of their ids.
     pub(crate) places: Vec<(ExprId, Place)>,
     pub(crate) warnings: Vec<String>,
 }
@@ -58,6 +59,22 @@ impl Grammar {
         }
     }
 
+    /// For each expression, whether it is or leads to one of `targets`.
+    pub fn leading_to(&self, targets: impl IntoIterator<Item = ExprId>) -> Vec<bool> {
+        let mut uses = Vec::new();
+        self.exprs().for_each(|(id, _)| self.for_each_part(id, |part| uses.push((part, id))));
+        _ = limits::spend(self.exprs.len() + 8 * uses.len());
+        uses.sort_unstable();
+        let (mut leads, mut todo) = (vec![false; self.exprs.len()], Vec::from_iter(targets));
+        while let Some(id) = todo.pop() {
+            if !std::mem::replace(&mut leads[id.index()], true) {
+                let from = uses.partition_point(|&(part, _)| part < id);
+                todo.extend(uses[from..].iter().take_while(|(part, _)| *part == id).map(|(_, user)| *user));
+            }
+        }
+        leads
+    }
+
     /// The parts of a sequence, or else the expression alone.
     pub fn parts_in_turn<'a>(&'a self, id: &'a ExprId) -> &'a [ExprId] {
         if let Expr::Sequence(parts) = self.expr(*id) { parts } else { std::slice::from_ref(id) }
@@ -71,11 +88,15 @@ impl Grammar {
 
     /// Where a token terminal was first written.
     pub fn place(&self, id: ExprId) -> &Place {
-        self.places.iter().find(|(marked, _)| *marked == id).map_or(&Place::Unknown, |(_, place)| place)
+        self.places.binary_search_by_key(&id, |(marked, _)| *marked).map_or(&Place::Unknown, |at| &self.places[at].1)
     }
 
     /// Says that the grammar is the string at `pointer` in a JSON document, where a line and column would mislead.
     pub fn relocate(&mut self, pointer: &str) {
+        let copies = self.rules.len() + self.places.len() + self.warnings.len();
+        if limits::spend(copies.saturating_mul(8 + pointer.len() / 4)).is_err() {
+            return;
+        }
         let places =
             self.rules.iter_mut().map(|rule| &mut rule.place).chain(self.places.iter_mut().map(|it| &mut it.1));
         places.for_each(|place| *place = Place::Pointer(pointer.into()));
@@ -243,6 +264,19 @@ pub enum TokenRef {
     SpellingOrText(Box<str>),
     /// These ids and these spellings together.
     Several(RangeSet<u32>, Box<[Box<str>]>),
+}
+
+impl TokenRef {
+    /// The bytes of its ids and spellings.
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Self::Ids(ids) => size_of_val(ids.ranges()),
+            Self::Spelling(text) | Self::SpellingOrText(text) => text.len(),
+            Self::Several(ids, spellings) => {
+                size_of_val(ids.ranges()) + spellings.iter().map(|text| size_of_val(text) + text.len()).sum::<usize>()
+            }
+        }
+    }
 }
 
 /// A place in the user's input.

@@ -10,6 +10,7 @@ mod error;
 mod ir;
 pub mod lazy;
 pub mod limits;
+mod nearest;
 mod parser;
 mod plain;
 mod printer;
@@ -24,6 +25,7 @@ pub use error::{GbnfError, GbnfErrorKind};
 pub use ir::{
     Count, Expr, ExprId, Grammar, Graph, GraphNode, Member, Place, Rule, RuleId, Set, TokenRef, TokenTerminal,
 };
-pub use parser::{MAX_NESTING, nearest, parse};
+pub use nearest::nearest;
+pub use parser::parse;
 pub use printer::to_gbnf;
 pub use ranges::{CharSet, RangeSet};

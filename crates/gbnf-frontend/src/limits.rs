@@ -125,6 +125,11 @@ pub fn spend(steps: usize) -> Result<(), LimitError> {
     if spent > limit { Err(LimitError::Work(limit)) } else { Ok(()) }
 }
 
+/// The steps that have been charged to the open account.
+pub fn spent() -> usize {
+    ACCOUNT.get().map_or(0, |account| account.spent as usize)
+}
+
 /// Refuses a source of more than `max_source_bytes`.
 pub fn check_source(bytes: usize) -> Result<(), LimitError> {
     let limit = Limits::in_force().max_source_bytes;

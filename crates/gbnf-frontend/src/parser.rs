@@ -4,12 +4,11 @@
 
 use indexmap::IndexMap;
 
+use crate::limits::{self, LimitError};
 use crate::{
     Builder, CharSet, Cursor, ExprId, GbnfError, GbnfErrorKind, Grammar, Place, RuleId, TokenRef, TokenTerminal,
+    nearest,
 };
-
-/// How deep parentheses may nest. llama.cpp allows 256.
-pub const MAX_NESTING: usize = 512;
 
 /// Parses GBNF `text`, with the rule named `root` as its start.
 ///
@@ -19,6 +18,7 @@ pub const MAX_NESTING: usize = 512;
 /// # Ok::<(), gbnf_frontend::GbnfError>(())
 /// ```
 pub fn parse(text: &str, root: &str) -> Result<Grammar, GbnfError> {
+    limits::spend(text.len())?;
     let mut parser = Parser { cursor: Cursor::new(text), builder: Builder::new(), names: IndexMap::new(), depth: 0 };
     parser.cursor.skip_blanks();
     while parser.cursor.peek().is_some() {
@@ -75,6 +75,7 @@ impl<'a> Parser<'a> {
         let (mut choices, mut items) = (Vec::new(), Vec::new());
         loop {
             let line_ended = self.cursor.skip_blanks();
+            self.check(limits::spend(2))?;
             let at_end = match self.cursor.peek() {
                 None => true,
                 Some(')') => self.depth > 0,
@@ -93,6 +94,11 @@ impl<'a> Parser<'a> {
                 items.push(self.item()?);
             }
         }
+    }
+
+    /// Gives a limit that was passed the cursor's place.
+    fn check(&self, within_limit: Result<(), LimitError>) -> Parsed<()> {
+        within_limit.map_err(|limit| GbnfErrorKind::Limit(limit).at(self.cursor.place()))
     }
 
     fn is_at_rule(&self) -> bool {
@@ -126,12 +132,10 @@ impl<'a> Parser<'a> {
 
     fn group(&mut self) -> Parsed {
         let start = self.cursor.place();
-        if self.depth == MAX_NESTING {
-            return Err(GbnfErrorKind::TooDeep { limit: MAX_NESTING }.at(start));
-        }
-        self.cursor.bump();
         self.depth += 1;
-        let body = self.alternatives()?;
+        self.check(limits::check_nesting(self.depth))?;
+        self.cursor.bump();
+        let body = limits::recurse(|| self.alternatives())?;
         self.depth -= 1;
         if self.cursor.eat(")") { Ok(body) } else { Err(unclosed("group", ')', &start)) }
     }
@@ -164,6 +168,7 @@ impl<'a> Parser<'a> {
             // llama.cpp writes no element for `[]` or `[^]`.
             return Ok(ExprId::EMPTY);
         }
+        self.check(limits::spend(4 * ranges.len()))?;
         if ranges.iter().any(|range| range.is_empty()) {
             self.builder.warn(format!("{start}: a reversed range in this class matches nothing"));
         }
@@ -203,17 +208,4 @@ impl<'a> Parser<'a> {
 
 fn unclosed(what: &'static str, closer: char, start: &Place) -> GbnfError {
     GbnfErrorKind::Unclosed { what, closer }.at(start.clone())
-}
-
-/// The candidate that `name` is most likely a slip for.
-pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    // Comparing takes quadratic time, and a slip in a longer name is not worth that.
-    const COMPARED_CHARS: usize = 80;
-    let fold = |name: &str| name.chars().take(COMPARED_CHARS).collect::<String>().to_lowercase();
-    let name = fold(name);
-    let scored = candidates.into_iter().map(|candidate| (strsim::osa_distance(&name, &fold(candidate)), candidate));
-    scored
-        .filter(|(distance, _)| *distance <= name.len().div_ceil(3))
-        .min_by_key(|scored| scored.0)
-        .map(|scored| scored.1)
 }

@@ -5,6 +5,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use crate::limits;
 use crate::{Builder, Count, Expr, ExprId, GbnfError, GbnfErrorKind, Grammar, Graph, Place, RuleId};
 
 /// llama.cpp refuses a minimum from 2000 on, and reads such a maximum as no bound.
@@ -12,7 +13,8 @@ const MAX_COUNT: u64 = 1000;
 const MAX_DEPTH: usize = 32;
 /// A shared expression with more parts than this becomes a rule.
 const MAX_REPEATED_SIZE: usize = 24;
-const MAX_UNROLLED_EDGES: usize = 200_000;
+/// The steps that it costs to find an edge of an unrolled graph, and to keep it until it is written.
+const EDGE_STEPS: usize = 48;
 
 /// A grammar without graphs or large counts.
 pub(crate) struct Plain {
@@ -27,7 +29,8 @@ impl Plain {
         let mut shapes: Vec<Shape> = Vec::with_capacity(uses.len());
         let mut stray_tokens = Vec::new();
         let mut builder = Builder::new();
-        let root = builder.import(original, |builder, id, copy| {
+        let root = builder.import::<GbnfError>(original, |builder, id, copy| {
+            limits::spend(8)?;
             let shape = Shape::of(original, id, &shapes);
             let is_unwieldy = shape.depth > MAX_DEPTH || (uses[id.index()] > 1 && shape.size > MAX_REPEATED_SIZE);
             shapes.push(if is_unwieldy { Shape::LEAF } else { shape });
@@ -94,7 +97,7 @@ impl Shape {
         if !matches!(grammar.expr(id), Expr::Rule(_)) {
             grammar.for_each_part(id, |part| {
                 let part = earlier[part.index()];
-                shape = Self { size: shape.size + part.size, depth: shape.depth.max(part.depth + 1) };
+                shape = Self { size: shape.size.saturating_add(part.size), depth: shape.depth.max(part.depth + 1) };
             });
         }
         shape
@@ -137,18 +140,15 @@ fn split_repeat(builder: &mut Builder, item: ExprId, count: Count) -> ExprId {
 /// One right-linear rule for each node and count from which the graph can finish.
 fn graph_as_rules(builder: &mut Builder, graph: &Graph) -> Result<ExprId, GbnfError> {
     let mut sources: IndexMap<(u32, u64), Vec<(ExprId, usize)>> = IndexMap::from([((0, 0), Vec::new())]);
-    let (mut visited, mut edge_count) = (0, 0);
-    let limit = MAX_UNROLLED_EDGES + graph.nodes.iter().map(|node| node.edges.len()).sum::<usize>();
+    let mut visited = 0;
     while let Some((&(node, count), _)) = sources.get_index(visited) {
         if graph.count.max != Some(count) {
             let next = (count + 1).min(graph.count.max.unwrap_or(graph.count.min));
-            for &(label, target) in &graph.nodes[node as usize].edges {
+            let edges = &graph.nodes[node as usize].edges;
+            limits::spend(EDGE_STEPS * edges.len())?;
+            for &(label, target) in edges {
                 sources.entry((target, next)).or_default().push((label, visited));
-                edge_count += 1;
             }
-        }
-        if edge_count > limit {
-            return Err(GbnfErrorKind::ExportTooLarge { limit }.at(Place::Unknown));
         }
         visited += 1;
     }
@@ -158,6 +158,7 @@ fn graph_as_rules(builder: &mut Builder, graph: &Graph) -> Result<ExprId, GbnfEr
     let rules: Vec<_> = choices.iter().map(|_| builder.declare("state", Place::Unknown)).collect();
     let mut finishing: Vec<_> = (0..choices.len()).filter(|&state| !choices[state].is_empty()).collect();
     while let Some(state) = finishing.pop() {
+        limits::spend(1)?;
         let rest = builder.reference(rules[state]);
         for &(label, source) in sources[state].iter().filter(|(label, _)| *label != ExprId::NOTHING) {
             if choices[source].is_empty() {

@@ -3,12 +3,15 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Display, Formatter, Write};
 
+use crate::limits;
 use crate::plain::Plain;
-use crate::{CharSet, Count, Expr, ExprId, GbnfError, GbnfErrorKind, Grammar, RuleId, TokenRef, TokenTerminal};
+use crate::{
+    CharSet, Count, Expr, ExprId, GbnfError, GbnfErrorKind, Grammar, RangeSet, RuleId, TokenRef, TokenTerminal,
+};
 
 /// The grammar as GBNF, with its start rule named `root`. Rules that the start never reaches are left out.
 ///
-/// Fails only if a counted [`Graph`](crate::Graph) is too large to write out, or GBNF cannot name a set of tokens.
+/// Fails if GBNF cannot express a part of it, or if writing it out takes more than `max_work`.
 pub fn to_gbnf(grammar: &Grammar) -> Result<String, GbnfError> {
     for (id, expr) in grammar.exprs() {
         if let Expr::Token(terminal) = expr
@@ -17,8 +20,24 @@ pub fn to_gbnf(grammar: &Grammar) -> Result<String, GbnfError> {
             return Err(GbnfErrorKind::UnwritableTokens(terminal.to_string()).at(grammar.place(id).clone()));
         }
     }
-    let plain = Plain::new(grammar)?;
-    Ok(Printer { names: distinct_names(&plain), plain }.to_string())
+    limits::metered(|| {
+        let (plain, mut text) = (Plain::new(grammar)?, MeteredText::default());
+        // Only an overdrawn meter stops the printer, and `metered` reports that.
+        _ = write!(text, "{}", Printer { names: distinct_names(&plain)?, plain });
+        Ok(text.0)
+    })?
+}
+
+/// Text that goes on the meter as it is written, since a name or a class can be written any number of times.
+#[derive(Default)]
+struct MeteredText(String);
+
+impl Write for MeteredText {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        limits::spend(1 + text.len() / 2).map_err(|_| fmt::Error)?;
+        self.0.push_str(text);
+        Ok(())
+    }
 }
 
 fn has_syntax(tokens: &TokenRef) -> bool {
@@ -34,10 +53,11 @@ fn has_syntax(tokens: &TokenRef) -> bool {
 }
 
 /// A name for each rule that llama.cpp can read and that no other rule has.
-fn distinct_names(plain: &Plain) -> HashMap<RuleId, String> {
+fn distinct_names(plain: &Plain) -> Result<HashMap<RuleId, String>, GbnfError> {
     let (mut taken, mut suffixes) = (HashSet::new(), HashMap::new());
     let named = plain.rules.iter().enumerate().map(|(index, &rule)| {
         let wanted = if index == 0 { "root" } else { &plain.grammar.rule(rule).name };
+        limits::spend(64 + wanted.len())?;
         let words: Vec<_> =
             wanted.split(|char: char| !char.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
         let stem = if words.is_empty() { "rule".into() } else { words.join("-") };
@@ -47,7 +67,7 @@ fn distinct_names(plain: &Plain) -> HashMap<RuleId, String> {
             *suffix += 1;
             name = format!("{stem}-{suffix}");
         }
-        (rule, name)
+        Ok((rule, name))
     });
     named.collect()
 }
@@ -194,17 +214,23 @@ impl Display for TokenTerminal {
             // Only a literal is good for every vocabulary, though it also takes the text where there is a token.
             TokenRef::SpellingOrText(text) => write_literal(out, text),
             TokenRef::Several(ids, spellings) => {
-                let ids = ids.ranges().iter().cloned().flatten().map(|id| format!("<[{id}]>"));
-                write!(out, "({})", Vec::from_iter(ids.chain(spellings.iter().map(|it| it.to_string()))).join(" | "))
+                out.write_char('(')?;
+                if !ids.is_empty() {
+                    write_ids(out, ids)?;
+                    out.write_str(if spellings.is_empty() { "" } else { " | " })?;
+                }
+                write!(out, "{})", spellings.join(" | "))
             }
-            TokenRef::Ids(ids) => {
-                out.write_str("<[")?;
-                join(out, ids.ranges(), ",", |out, range| match range.len() {
-                    1 => write!(out, "{}", range.start),
-                    _ => write!(out, "{}-{}", range.start, range.end - 1),
-                })?;
-                out.write_str("]>")
-            }
+            TokenRef::Ids(ids) => write_ids(out, ids),
         }
     }
+}
+
+fn write_ids(out: &mut Formatter, ids: &RangeSet<u32>) -> fmt::Result {
+    out.write_str("<[")?;
+    join(out, ids.ranges(), ",", |out, range| match range.len() {
+        1 => write!(out, "{}", range.start),
+        _ => write!(out, "{}-{}", range.start, range.end - 1),
+    })?;
+    out.write_str("]>")
 }

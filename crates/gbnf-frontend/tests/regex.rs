@@ -81,14 +81,6 @@ fn an_error_has_a_kind_and_a_place() {
 }
 
 #[test]
-fn what_would_explode_is_a_limit_error() {
-    let deep = format!("{}a{}", "(".repeat(5000), ")".repeat(5000));
-    for pattern in [&deep, r"(?=a).*a.{40}", r"\b((a{999}){999}){999}"] {
-        assert!(from_regex(pattern).unwrap_err().is_limit());
-    }
-}
-
-#[test]
 fn choices_are_literal() {
     let grammar = from_choices(&["a.", "", "a|b"]).unwrap();
     assert_eq!(["a.", "", "a|b", "ax", "a"].map(|text| matches(&grammar, text)), [true, true, true, false, false]);

@@ -2,12 +2,16 @@
 
 use std::collections::HashSet;
 
+use gbnf_frontend::limits::spend;
 use gbnf_frontend::{Place, nearest};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::error::{LarkError, LarkErrorKind, Result};
 use crate::syntax::{Definition, Name, Node, Statement};
 use crate::{library, parser};
+
+/// What it costs to enter one statement in the tables.
+const STEPS_PER_STATEMENT: usize = 60;
 
 /// All definitions of a grammar. Every name that they use is defined.
 #[derive(Default)]
@@ -48,7 +52,7 @@ impl<'a> Definitions<'a> {
     /// The use of `root` that the output must match.
     pub fn root(&self, root: &'a str) -> Result<Node<'a>> {
         let name = Name { text: root, module: "", place: Place::Unknown };
-        if self.find(&name).is_ok() {
+        if self.names.contains_key(&("", root)) {
             return Ok(Node::Use(name, Vec::new()));
         }
         let rules = || self.names_in("").filter(|name| !name.contains(|char: char| char.is_ascii_uppercase()));
@@ -69,6 +73,7 @@ impl<'a> Definitions<'a> {
     }
 
     fn apply(&mut self, statement: Statement<'a>) -> Result<()> {
+        spend(STEPS_PER_STATEMENT)?;
         match statement {
             Statement::Define(definition) => {
                 self.bind(&definition.name, self.all.len())?;
@@ -122,7 +127,8 @@ impl<'a> Definitions<'a> {
     }
 
     fn check_names(&self) -> Result<()> {
-        for Definition { parameters, body, .. } in self.names.values().map(|&index| &self.all[index]) {
+        let in_force: IndexSet<_> = self.names.values().collect();
+        for Definition { parameters, body, .. } in in_force.into_iter().map(|&index| &self.all[index]) {
             let parameters: HashSet<_> = parameters.iter().collect();
             let mut names = body.iter().flat_map(Node::names).filter(|name| !parameters.contains(&name.text));
             names.try_for_each(|name| self.find(name).map(drop))?;

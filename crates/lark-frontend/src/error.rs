@@ -1,5 +1,6 @@
 //! What can be wrong with a Lark grammar.
 
+use gbnf_frontend::limits::LimitError;
 use gbnf_frontend::regular::{RegexErrorKind, TooLarge};
 use gbnf_frontend::{GbnfError, GbnfErrorKind, Place};
 use schema_frontend::SchemaError;
@@ -52,8 +53,6 @@ pub enum LarkErrorKind {
     UnknownModule(String),
     #[error("{0} is not supported")]
     Unsupported(String),
-    #[error("templates are applied in more than {limit} ways")]
-    TooManyInstances { limit: usize },
     #[error("this is too complex: {0}")]
     TooLarge(TooLarge),
 }
@@ -78,6 +77,12 @@ impl From<TooLarge> for LarkError {
     }
 }
 
+impl From<LimitError> for LarkError {
+    fn from(limit: LimitError) -> Self {
+        TooLarge::from(limit).into()
+    }
+}
+
 impl LarkError {
     /// The same error, at `place` unless it has a place of its own.
     pub(crate) fn or_at(self, place: &Place) -> Self {
@@ -94,9 +99,8 @@ impl LarkError {
         use LarkErrorKind::*;
         match &*self.kind {
             Schema(error) => error.is_limit(),
-            Syntax(GbnfErrorKind::TooDeep { .. })
-            | Regex(RegexErrorKind::TooDeep { .. } | RegexErrorKind::TooLarge(_)) => true,
-            kind => matches!(kind, TooManyInstances { .. } | TooLarge(_)),
+            Regex(kind) => kind.is_limit(),
+            kind => matches!(kind, TooLarge(_)),
         }
     }
 
@@ -111,7 +115,6 @@ impl LarkError {
                 "a rule is `name: ...` on a line of its own, with text in quotes and regexes between slashes".into()
             }
             Syntax(GbnfErrorKind::Unclosed { closer, .. }) => format!("end it with `{closer}`"),
-            Syntax(GbnfErrorKind::TooDeep { .. }) => "move inner groups into rules of their own".into(),
             MixedCase(_) => "write a rule's name in lower case, and a terminal's in upper case".into(),
             Undefined { name, is_common: true, .. } => format!("add `%import common.{name}`"),
             Undefined { nearest: Some(nearest), .. } => format!("did you mean `{nearest}`?"),
@@ -124,7 +127,6 @@ impl LarkError {
             InTerminal(_) | RecursiveTerminal(_) => "make the terminal a rule, with a name in lower case".into(),
             RegexSpansLines => r"end it with `/`, and write a line end as `\n`".into(),
             UnknownModule(_) => "only `common` and `unicode` are built in, so copy the definitions here".into(),
-            TooManyInstances { .. } => "look for a template that applies itself to ever longer arguments".into(),
             _ => return None,
         })
     }

@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 
+use gbnf_frontend::limits::spend;
 use gbnf_frontend::regular::preferred::{Alphabet, Pattern};
 use gbnf_frontend::regular::{Automaton, Budget, Verbatim};
 use gbnf_frontend::{Builder, CharSet, Count, ExprId, Grammar, Place};
@@ -16,10 +17,13 @@ use crate::matches::{self, Piece};
 use crate::surroundings::Demands;
 use crate::terminals::{Kind, Terminal};
 
+/// The steps of a [`Budget`] in which to find out whether a terminal can be used as it is written.
+const COMPARISON_STEPS: usize = 10_000_000;
+
 /// A grammar under construction.
 pub(crate) struct Lexemes {
     pub builder: Builder,
-    pub budget: Budget,
+    budget: Budget,
     demands: Demands,
     /// The runs of ignored text.
     gaps: Vec<Gap>,
@@ -74,7 +78,8 @@ impl Gap {
 
 impl Lexemes {
     /// `ignored` holds the automaton of each ignored terminal's matches.
-    pub fn new(ignored: &[Automaton], mut budget: Budget) -> Result<Self> {
+    pub fn new(ignored: Vec<Automaton>) -> Result<Self> {
+        let mut budget = Budget::default();
         let runs = matches::runs(ignored, &mut budget)?;
         let gaps = matches::pieces(&runs, &Alphabet::default(), &mut budget)?.into_iter().map(Gap::new).collect();
         Ok(Self { builder: Builder::new(), budget, demands: Demands::default(), gaps, lowered_gaps: HashMap::new() })
@@ -82,14 +87,17 @@ impl Lexemes {
 
     /// Any ignored text, and then `item`.
     pub fn after_gap(&mut self, next: &Next, item: ExprId) -> Result<ExprId> {
+        let ranges = |set: &CharSet| set.code_points().ranges().len();
+        let own_ranges = if let Next::Text(first) = next { ranges(first) } else { 0 };
+        spend(self.gaps.iter().map(|gap| 10 + own_ranges + ranges(&gap.possible)).sum())?;
         let verdicts: Vec<_> = self.gaps.iter().map(|gap| gap.verdict(next)).collect();
-        self.budget.spend(8 * verdicts.len())?;
         if let Some(&gap) = self.lowered_gaps.get(&verdicts) {
             return Ok(self.builder.sequence([gap, item]));
         }
         let mut alike = IndexMap::<_, Automaton>::new();
         for (Gap { piece, .. }, &verdict) in self.gaps.iter().zip(&verdicts).filter(|(_, it)| **it != Verdict::Refuted)
         {
+            spend(piece.steps())?;
             let key = (piece.before.as_ref(), piece.after.as_ref().filter(|_| verdict == Verdict::Open));
             let texts = match alike.get(&key) {
                 Some(others) => others.union(&piece.matches, &mut self.budget)?,
@@ -112,7 +120,7 @@ impl Lexemes {
         if let Kind::String(text) = &terminal.kind {
             return Ok((self.builder.spelled(text), Next::Text(text.chars().take(1).map(|it| it..=it).collect())));
         }
-        let pattern = terminal.pattern(&mut self.budget)?;
+        let pattern = terminal.pattern()?;
         let may_be_empty = pattern.lengths().min == 0;
         let expr = if pattern.has_assertions() {
             if may_be_empty {
@@ -125,7 +133,7 @@ impl Lexemes {
         } else {
             let alphabet = pattern.alphabet();
             let matches = pattern.whole_matches(&alphabet, &mut self.budget)?;
-            let members = self.budget.attempt(Budget::DEFAULT_STEPS, |budget| pattern.members(&alphabet, budget));
+            let members = self.budget.attempt(COMPARISON_STEPS, |budget| pattern.members(&alphabet, budget));
             if members.as_ref() == Some(&matches) {
                 pattern.lower(&mut self.builder)
             } else {
@@ -138,7 +146,7 @@ impl Lexemes {
 
     /// The members of `terminal` of which no prefix is a member too.
     pub fn shortest(&mut self, terminal: &Terminal) -> Result<(ExprId, Next)> {
-        let pattern = terminal.pattern(&mut self.budget)?;
+        let pattern = terminal.pattern()?;
         let members = pattern.members(&Alphabet::default(), &mut self.budget)?;
         let shortest = Automaton::explore(0, &mut self.budget, |&state, moves| {
             let is_member = members.is_accepting(Some(state));

@@ -19,12 +19,7 @@ mod terminals;
 
 pub use error::{LarkError, LarkErrorKind};
 use gbnf_frontend::Grammar;
-use gbnf_frontend::regular::Budget;
-
-/// The steps that any grammar may take. Python's classes know all of Unicode, which makes their automata costly.
-const BASE_STEPS: usize = 4 * Budget::DEFAULT_STEPS;
-/// The steps that each byte of a grammar adds, so that size alone never exhausts the budget.
-const STEPS_PER_BYTE: usize = 200;
+use schema_frontend::Options;
 
 /// The grammar of `text`, which starts at the rule named `root`.
 ///
@@ -35,6 +30,10 @@ const STEPS_PER_BYTE: usize = 200;
 /// assert_eq!(error.hint().as_deref(), Some("did you mean `INT`?"));
 /// ```
 pub fn parse(text: &str, root: &str) -> Result<Grammar, LarkError> {
-    let definitions = definitions::Definitions::read(text)?;
-    rules::lower(&definitions, root, Budget::new(BASE_STEPS + STEPS_PER_BYTE * text.len()))
+    parse_with(text, root, &Options::default())
+}
+
+/// Like [`parse`], with the `options` for each schema after `%json`.
+pub fn parse_with(text: &str, root: &str, options: &Options) -> Result<Grammar, LarkError> {
+    rules::lower(&definitions::Definitions::read(text)?, root, options)
 }

@@ -1,7 +1,8 @@
 //! What Lark's scanner matches, as automata over `before BEGIN match END after`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
+use gbnf_frontend::limits::{LimitError, spend};
 use gbnf_frontend::regular::preferred::{Alphabet, BEGIN, END};
 use gbnf_frontend::regular::{Automaton, Budget, TooLarge};
 
@@ -10,6 +11,13 @@ pub(crate) struct Piece {
     pub before: Option<Automaton>,
     pub matches: Automaton,
     pub after: Option<Automaton>,
+}
+
+impl Piece {
+    /// What it costs to copy it or to hash it.
+    pub fn steps(&self) -> usize {
+        self.before.iter().chain([&self.matches]).chain(&self.after).map(|automaton| 4 * automaton.weight()).sum()
+    }
 }
 
 /// Cuts an automaton over `alphabet` at its marks.
@@ -24,7 +32,9 @@ pub(crate) fn pieces(marked: &Automaton, alphabet: &Alphabet, budget: &mut Budge
         for end in marked.after_mark(start, END, budget)? {
             let matches = stretch(start, budget, &|state| marked.step(state, END) == Some(end))?;
             let after = demanding(stretch(end, budget, &|state| marked.is_accepting(Some(state)))?);
-            pieces.push(Piece { before: before.clone(), matches, after });
+            let piece = Piece { before: before.clone(), matches, after };
+            spend(piece.steps())?;
+            pieces.push(piece);
         }
     }
     Ok(pieces)
@@ -59,6 +69,7 @@ pub(crate) fn with_prefixes(preferred: &Automaton, budget: &mut Budget) -> Resul
         }
         let watched = [real, alone].into_iter().chain(ended.iter().copied().map(Some));
         moves.on_each(watched.flat_map(|state| preferred.cuts(state)), |code| {
+            spend(10 + 6 * ended.len()).ok()?;
             let real = step(real, code);
             let is_past_prefix = real.is_some() && (is_past_prefix || preferred.is_accepting(alone));
             let alone = step(alone, code).filter(|_| real.is_some() && !is_past_prefix);
@@ -83,91 +94,100 @@ pub(crate) fn with_prefixes(preferred: &Automaton, budget: &mut Budget) -> Resul
 }
 
 /// Any number of matches in a row, each of one of the `ignored` automata.
-pub(crate) fn runs(ignored: &[Automaton], budget: &mut Budget) -> Result<Automaton, TooLarge> {
-    let start = Run { marks: 0, contexts: vec![Some(0); ignored.len()], readings: BTreeSet::new() };
+pub(crate) fn runs(ignored: Vec<Automaton>, budget: &mut Budget) -> Result<Automaton, TooLarge> {
+    let ignored = &union(ignored, budget)?;
+    let start = Run { marks: 0, context: Some(0), readings: BTreeSet::new() };
     let runs = Automaton::explore(start, budget, |run, moves| {
-        let Some(readings) = run.closure(ignored) else {
-            moves.give_up();
-            return false;
-        };
-        let contexts = run.contexts.iter().enumerate().filter_map(|(which, &state)| Some((which, state?)));
-        let watched = readings.iter().flat_map(|reading| reading.inside.iter().chain(&reading.debts).copied());
-        let watched: BTreeSet<_> = contexts.chain(watched).collect();
-        let cuts: Vec<_> = watched.iter().flat_map(|&(which, state)| ignored[which].cuts(Some(state))).collect();
-        moves.charge(cuts.len() * (1 + readings.len() / 8));
-        moves.on_each(cuts, |code| {
+        let Ok(readings) = run.closure(ignored) else { return false };
+        let watched = readings.iter().flat_map(|reading| reading.inside.iter().chain(&reading.debts));
+        let watched: BTreeSet<_> = run.context.iter().chain(watched).collect();
+        let steps_per_move = 10 + readings.iter().map(Reading::steps).sum::<usize>();
+        moves.on_each(watched.into_iter().flat_map(|&state| ignored.cuts(Some(state))), |code| {
+            spend(steps_per_move).ok()?;
             let readings: BTreeSet<_> = (readings.iter())
                 .filter(|reading| reading.inside.is_some() || run.marks == 2)
                 .filter_map(|reading| reading.after(ignored, code))
                 .collect();
-            let contexts = ignored.iter().zip(&run.contexts).map(|(each, &state)| each.step(state?, code)).collect();
-            (run.marks == 0 || !readings.is_empty()).then_some(Run { marks: run.marks, contexts, readings })
+            let context = run.context.and_then(|state| ignored.step(state, code));
+            (run.marks == 0 || !readings.is_empty()).then_some(Run { marks: run.marks, context, readings })
         });
         let between = readings.iter().filter(|reading| reading.inside.is_none());
         match run.marks {
             0 => moves.on_mark(BEGIN, Some(Run { marks: 1, readings: [Reading::default()].into(), ..run.clone() })),
-            1 => moves.on_mark(END, Some(Run { marks: 2, contexts: Vec::new(), readings: between.cloned().collect() })),
+            1 => moves.on_mark(END, Some(Run { marks: 2, context: None, readings: between.cloned().collect() })),
             _ => {}
         }
-        let is_paid = |&(which, state): &(usize, u32)| ignored[which].is_accepting(Some(state));
+        let is_paid = |&state: &u32| ignored.is_accepting(Some(state));
         run.marks == 2 && readings.iter().any(|reading| reading.debts.iter().all(is_paid))
     })?;
     runs.minimized(budget)
 }
 
+/// Joins automata of like size first, so that none is copied more than logarithmically often.
+fn union(automata: Vec<Automaton>, budget: &mut Budget) -> Result<Automaton, TooLarge> {
+    let mut queue = VecDeque::from(automata);
+    while let Some(first) = queue.pop_front() {
+        let Some(second) = queue.pop_front() else { return Ok(first) };
+        queue.push_back(first.union(&second, budget)?);
+    }
+    Ok(Automaton::from_words([]))
+}
+
+/// A state of [`runs`], in terms of the states of the one automaton of all ignored matches.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Run {
     marks: u8,
-    /// The state of each automaton with no mark read, for as long as a match may begin.
-    contexts: Vec<Option<u32>>,
+    /// With no mark read, for as long as a match may begin.
+    context: Option<u32>,
     readings: BTreeSet<Reading>,
 }
 
-/// One way to cut the text into matches. Each pair is an automaton and its state.
+/// One way to cut the text into matches.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Reading {
     /// The match that is under way.
-    inside: Option<(usize, u32)>,
+    inside: Option<u32>,
     /// The matches that have ended, and may yet be refuted by what follows.
-    debts: BTreeSet<(usize, u32)>,
+    debts: BTreeSet<u32>,
 }
 
 impl Run {
-    /// The readings that ending and beginning matches leads to. `None` if there are too many.
-    fn closure(&self, ignored: &[Automaton]) -> Option<BTreeSet<Reading>> {
+    /// The readings that ending and beginning matches leads to.
+    fn closure(&self, ignored: &Automaton) -> Result<BTreeSet<Reading>, LimitError> {
         let (mut readings, mut todo) = (BTreeSet::new(), Vec::from_iter(self.readings.iter().cloned()));
         while let Some(reading) = todo.pop() {
-            if !readings.insert(reading.clone()) {
-                continue;
-            } else if readings.len() > Automaton::MAX_STATES {
-                return None;
+            spend(2 * reading.steps())?;
+            if readings.insert(reading.clone()) {
+                todo.extend(match reading.inside {
+                    Some(state) => {
+                        ignored.step(state, END).map(|debt| Reading { inside: None, ..reading }.owing(ignored, debt))
+                    }
+                    None => (self.context.and_then(|state| ignored.step(state, BEGIN)))
+                        .map(|state| Reading { inside: Some(state), ..reading }),
+                });
             }
-            let Some((which, state)) = reading.inside else {
-                let begun = self.contexts.iter().enumerate();
-                let begun = begun.filter_map(|(which, &state)| Some((which, ignored[which].step(state?, BEGIN)?)));
-                todo.extend(begun.map(|inside| Reading { inside: Some(inside), ..reading.clone() }));
-                continue;
-            };
-            let ended = ignored[which].step(state, END);
-            todo.extend(ended.map(|state| Reading { inside: None, ..reading }.owing(ignored, which, state)));
         }
-        Some(readings)
+        Ok(readings)
     }
 }
 
 impl Reading {
-    fn owing(mut self, ignored: &[Automaton], which: usize, state: u32) -> Self {
-        self.debts.extend((!ignored[which].is_universal(state)).then_some((which, state)));
+    /// What it costs to make a copy.
+    fn steps(&self) -> usize {
+        20 + 6 * self.debts.len()
+    }
+
+    fn owing(mut self, ignored: &Automaton, debt: u32) -> Self {
+        self.debts.extend((!ignored.is_universal(debt)).then_some(debt));
         self
     }
 
-    fn after(&self, ignored: &[Automaton], code: u32) -> Option<Self> {
+    fn after(&self, ignored: &Automaton, code: u32) -> Option<Self> {
         let inside = match self.inside {
-            Some((which, state)) => Some((which, ignored[which].step(state, code)?)),
+            Some(state) => Some(ignored.step(state, code)?),
             None => None,
         };
-        self.debts.iter().try_fold(Self { inside, debts: BTreeSet::new() }, |next, &(which, state)| {
-            Some(next.owing(ignored, which, ignored[which].step(state, code)?))
-        })
+        let start = Self { inside, debts: BTreeSet::new() };
+        self.debts.iter().try_fold(start, |next, &debt| Some(next.owing(ignored, ignored.step(debt, code)?)))
     }
 }

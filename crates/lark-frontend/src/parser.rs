@@ -2,14 +2,17 @@
 //!
 //! A definition ends with its line, unless the next line begins with `|` or a bracket is still open.
 
+use gbnf_frontend::limits::{check_nesting, recurse, spend};
 use gbnf_frontend::{Count, Cursor, GbnfErrorKind, Place, RangeSet, TokenRef, TokenTerminal};
 
 use crate::error::{LarkError, LarkErrorKind, Result};
 use crate::literals::{self, is_blank, unclosed};
 use crate::syntax::{Definition, Name, Node, Statement};
 
-/// How deep brackets may nest.
-const MAX_NESTING: usize = 256;
+/// What it costs to keep a name or an item.
+const STEPS_PER_ITEM: usize = 30;
+/// What it costs to keep an alternative, which has a list of its own.
+const STEPS_PER_ALTERNATIVE: usize = 100;
 
 /// The statements of `text`, whose names belong to `module`.
 pub(crate) fn parse<'a>(text: &'a str, module: &'static str, warnings: &mut Vec<String>) -> Result<Vec<Statement<'a>>> {
@@ -92,6 +95,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn name(&mut self, expected: &'static str) -> Result<Name<'a>> {
+        spend(STEPS_PER_ITEM)?;
         skip_blanks(&mut self.cursor);
         let name = Name { place: self.cursor.place(), text: word(&mut self.cursor), module: self.module };
         if name.text.is_empty() {
@@ -133,12 +137,9 @@ impl<'a> Parser<'a, '_> {
             "declare" => {
                 while !self.is_at_line_end() {
                     let name = self.name("a name")?;
-                    statements.push(Statement::Define(Definition {
-                        name,
-                        parameters: Vec::new(),
-                        body: None,
-                        is_lazy: false,
-                    }));
+                    let definition = Definition { name, parameters: Vec::new(), body: None, is_lazy: false };
+                    spend(STEPS_PER_ALTERNATIVE)?;
+                    statements.push(Statement::Define(definition));
                 }
             }
             "llguidance" => match self.json_object()?.trim_matches(['{', '}']).trim() {
@@ -185,7 +186,9 @@ impl<'a> Parser<'a, '_> {
         }
         let mut body = self.alternatives()?;
         let is_lazy = attributes.iter().any(Option::is_some);
-        if is_lazy {
+        if is_lazy && name.is_terminal() {
+            return Err(unsupported("`lazy` or `suffix` on a terminal, rather than on a rule,", &name.place));
+        } else if is_lazy {
             body = Node::Choice(vec![Node::Sequence(
                 [body].into_iter().chain(attributes.into_iter().flatten()).collect(),
             )]);
@@ -219,6 +222,7 @@ impl<'a> Parser<'a, '_> {
             if self.cursor.is_at(")") || self.cursor.is_at("]") {
                 break;
             } else if self.cursor.eat("|") {
+                spend(STEPS_PER_ALTERNATIVE)?;
                 choices.push(Node::Sequence(std::mem::take(&mut items)));
             } else if self.cursor.eat("->") {
                 self.name("an alias")?;
@@ -227,7 +231,9 @@ impl<'a> Parser<'a, '_> {
                 items.push(self.repeated(item)?);
             }
         }
+        spend(STEPS_PER_ALTERNATIVE)?;
         choices.push(Node::Sequence(items));
+        choices.shrink_to_fit();
         Ok(Node::Choice(choices))
     }
 
@@ -251,6 +257,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn item(&mut self) -> Result<Node<'a>> {
+        spend(STEPS_PER_ITEM)?;
         skip_blanks(&mut self.cursor);
         let place = self.cursor.place();
         match self.cursor.peek() {
@@ -284,12 +291,10 @@ impl<'a> Parser<'a, '_> {
 
     /// Takes an opening bracket, and lets `inside` read on.
     fn nested<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth == MAX_NESTING {
-            return Err(LarkErrorKind::Syntax(GbnfErrorKind::TooDeep { limit: MAX_NESTING }).at(&self.cursor.place()));
-        }
+        check_nesting(self.depth + 1).map_err(|limit| LarkError::from(limit).or_at(&self.cursor.place()))?;
         self.cursor.bump();
         self.depth += 1;
-        let result = inside(self);
+        let result = recurse(|| inside(self));
         self.depth -= 1;
         result
     }

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use gbnf_frontend::regular::Budget;
+use gbnf_frontend::limits::{recurse, spend};
 use gbnf_frontend::regular::preferred::Alphabet;
+use gbnf_frontend::regular::{Automaton, Budget};
 use gbnf_frontend::{CharSet, ExprId, Grammar, Place, RuleId};
 use indexmap::IndexMap;
 use schema_frontend::{Converter, Json, Notation, Options};
@@ -15,43 +16,38 @@ use crate::lexemes::{Lexemes, Next};
 use crate::syntax::{Definition, Name, Node};
 use crate::terminals::{Terminal, Terminals};
 
-/// How many different lists of arguments templates may be given in all.
-const MAX_INSTANCES: usize = 50_000;
-/// The steps that it costs to lower one node.
-const STEPS_PER_NODE: usize = 24;
+/// What it costs to lower one node, beside its text.
+const STEPS_PER_NODE: usize = 20;
+/// What it costs to keep one rule or application of a template, beside its names.
+const STEPS_PER_INSTANCE: usize = 200;
 
 /// The grammar that starts at the rule named `root`.
-pub(crate) fn lower<'a>(definitions: &'a Definitions<'a>, root: &'a str, mut budget: Budget) -> Result<Grammar> {
+pub(crate) fn lower<'a>(definitions: &'a Definitions<'a>, root: &'a str, options: &'a Options) -> Result<Grammar> {
     let root = definitions.root(root)?;
     let mut terminals = Terminals::new(definitions);
     let mut ignored = Vec::new();
     for (node, place) in &definitions.ignored {
-        let mut matches = || -> Result<_> {
-            let pattern = terminals.build(node, &mut budget)?.pattern(&mut budget)?;
-            Ok(pattern.matches(&Alphabet::default(), &mut budget)?)
+        let mut matches = || -> Result<Automaton> {
+            Ok(terminals.build(node)?.pattern()?.matches(&Alphabet::default(), &mut Budget::default())?)
         };
         ignored.push(matches().map_err(|error| error.or_at(place))?);
     }
     let first_ignored = definitions.ignored.first().map_or(&Place::Unknown, |(_, place)| place);
-    let lexemes = Lexemes::new(&ignored, budget).map_err(|error| error.or_at(first_ignored))?;
+    let lexemes = Lexemes::new(ignored).map_err(|error| error.or_at(first_ignored))?;
     let mut lowering = Lowering {
         definitions,
+        options,
         terminals,
         lexemes,
         schemas: Converter::default(),
         instances: IndexMap::new(),
         lowered: HashMap::new(),
-        applied: 0,
     };
     let root = lowering.node(&root, &HashMap::new())?;
     let mut done = 0;
     while let Some(((index, arguments), &rule)) = lowering.instances.get_index(done) {
         let definition = &definitions.all[*index];
         let scope = definition.parameters.iter().copied().zip(arguments.iter().copied()).collect();
-        lowering
-            .lexemes
-            .budget
-            .spend(definition.name.text.len() + definition.parameters.iter().map(|it| it.len()).sum::<usize>())?;
         let body = lowering.body(definition, &scope).map_err(|error| error.or_at(&definition.name.place))?;
         lowering.lexemes.builder.define(rule, body);
         done += 1;
@@ -63,13 +59,12 @@ pub(crate) fn lower<'a>(definitions: &'a Definitions<'a>, root: &'a str, mut bud
 
 struct Lowering<'a> {
     definitions: &'a Definitions<'a>,
+    options: &'a Options,
     terminals: Terminals<'a>,
     lexemes: Lexemes,
     schemas: Converter,
     /// The rule for each definition and list of arguments. Those at the end have no body yet.
     instances: IndexMap<(usize, Vec<Argument>), RuleId>,
-    /// How many instances have arguments.
-    applied: usize,
     /// Each terminal, with the ignored text before it.
     lowered: HashMap<Lexeme<'a>, ExprId>,
 }
@@ -93,17 +88,22 @@ type Scope<'a> = HashMap<&'a str, Argument>;
 
 impl<'a> Lowering<'a> {
     fn body(&mut self, definition: &'a Definition<'a>, scope: &Scope) -> Result<ExprId> {
+        spend(STEPS_PER_INSTANCE + definition.parameters.iter().map(|name| name.len()).sum::<usize>())?;
         let body = definition.body.as_ref().expect("a name that is only declared gets no instance");
         if !definition.is_lazy {
             return self.node(body, scope);
         }
-        let terminal = self.terminals.build(body, &mut self.lexemes.budget)?;
+        let terminal = self.terminals.build(body)?;
         let (expr, first) = self.lexemes.shortest(&terminal)?;
         self.lexemes.after_gap(&first, expr)
     }
 
     fn node(&mut self, node: &Node<'a>, scope: &Scope) -> Result<ExprId> {
-        self.lexemes.budget.spend(STEPS_PER_NODE + node.size())?;
+        spend(STEPS_PER_NODE + node.size())?;
+        recurse(|| self.expression(node, scope))
+    }
+
+    fn expression(&mut self, node: &Node<'a>, scope: &Scope) -> Result<ExprId> {
         let mut all =
             |parts: &[Node<'a>]| -> Result<Vec<_>> { parts.iter().map(|part| self.node(part, scope)).collect() };
         match node {
@@ -143,9 +143,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn json(&mut self, schema: &str) -> Result<(ExprId, Next)> {
-        let (builder, options, notation) = (&mut self.lexemes.builder, Options::default(), Notation::default());
-        let value =
-            Json::parse(schema).and_then(|it| self.schemas.convert(builder, &it, &options, &notation, &mut |_| None));
+        let (builder, notation) = (&mut self.lexemes.builder, Notation::default());
+        let convert = |json| self.schemas.convert(builder, &json, self.options, &notation, &mut |_| None);
+        let value = Json::parse(schema).and_then(convert);
         let value = value.map_err(|error| LarkErrorKind::Schema(error).at(&Place::Unknown))?;
         Ok((value, Next::Text(CharSet::from_iter("{[\"-0123456789tfn".chars().map(|first| first..=first)))))
     }
@@ -168,24 +168,19 @@ impl<'a> Lowering<'a> {
             return Err(mismatch(definition.parameters.len()).at(&name.place));
         } else if definition.name.is_terminal() {
             return self.lexeme(Lexeme::Named(index), place, |this| {
-                let terminal = this.terminals.build(body, &mut this.lexemes.budget)?;
+                let terminal = this.terminals.build(body)?;
                 let (expr, first) = this.lexemes.terminal(&terminal)?;
                 Ok((this.lexemes.builder.rule(name.text, place.clone(), expr), first))
             });
         }
         let arguments = arguments.iter().map(|argument| self.argument(argument, scope)).collect::<Result<Vec<_>>>()?;
-        let rule = *self.instances.entry((index, arguments)).or_insert_with(|| {
-            self.applied += usize::from(!definition.parameters.is_empty());
-            self.lexemes.builder.declare(*text, place.clone())
-        });
-        if self.applied > MAX_INSTANCES {
-            return Err(LarkErrorKind::TooManyInstances { limit: MAX_INSTANCES }.at(&name.place));
-        }
+        let declare = || self.lexemes.builder.declare(*text, place.clone());
+        let rule = *self.instances.entry((index, arguments)).or_insert_with(declare);
         Ok(self.lexemes.builder.reference(rule))
     }
 
     fn argument(&mut self, node: &Node<'a>, scope: &Scope) -> Result<Argument> {
-        self.lexemes.budget.spend(STEPS_PER_NODE + node.size())?;
+        spend(STEPS_PER_NODE + node.size())?;
         if let Node::Use(name, arguments) = node
             && arguments.is_empty()
         {

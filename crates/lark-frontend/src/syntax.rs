@@ -1,5 +1,6 @@
 //! A Lark grammar as it is written, less what only shapes the parse tree: aliases, modifiers and priorities.
 
+use gbnf_frontend::limits::recurse;
 use gbnf_frontend::{Count, Place, TokenTerminal};
 
 use crate::literals::Literal;
@@ -40,7 +41,7 @@ impl Name<'_> {
     }
 }
 
-/// A part of a definition. The parser limits how deep these nest.
+/// A part of a definition.
 pub(crate) enum Node<'a> {
     Choice(Vec<Node<'a>>),
     Sequence(Vec<Node<'a>>),
@@ -87,5 +88,13 @@ impl<'a> Node<'a> {
     /// The names that it uses.
     pub fn names(&self) -> impl Iterator<Item = &Name<'a>> {
         self.walk().filter_map(|node| if let Self::Use(name, _) = node { Some(name) } else { None })
+    }
+}
+
+impl Drop for Node<'_> {
+    fn drop(&mut self) {
+        if let Self::Choice(parts) | Self::Sequence(parts) | Self::Use(_, parts) = self {
+            recurse(|| parts.clear());
+        }
     }
 }

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::rc::Rc;
 
+use gbnf_frontend::limits::{recurse, spend};
 use gbnf_frontend::regular::Budget;
 use gbnf_frontend::regular::preferred::Pattern;
 use gbnf_frontend::{Count, Place};
@@ -16,8 +17,10 @@ use crate::error::{LarkErrorKind, Result};
 use crate::literals::Literal;
 use crate::syntax::Node;
 
-/// The steps that it costs to write or to parse one byte of a regex.
-const STEPS_PER_BYTE: usize = 4;
+/// What it costs to write one byte of a regex, with its share of the ranges that come from strings.
+const STEPS_PER_BYTE: usize = 6;
+/// What it costs to make one part of a terminal, beside its bytes.
+const STEPS_PER_PART: usize = 40;
 
 /// A terminal, or a part of one.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -72,9 +75,9 @@ impl Terminal {
         Self { bare_chars: regex.chars().count(), regex, strings, ..Self::default() }
     }
 
-    pub fn pattern(&self, budget: &mut Budget) -> Result<Pattern> {
-        budget.spend(STEPS_PER_BYTE * self.regex.len())?;
-        Pattern::python(&self.regex, &self.strings, budget)
+    pub fn pattern(&self) -> Result<Pattern> {
+        spend(STEPS_PER_BYTE * self.regex.len())?;
+        Pattern::python(&self.regex, &self.strings, &mut Budget::default())
             .map_err(|error| LarkErrorKind::Regex(error.kind).at(&Place::Unknown))
     }
 
@@ -84,10 +87,10 @@ impl Terminal {
     }
 
     /// Lark tries the alternative with the greatest rank first.
-    fn rank(&self, budget: &mut Budget) -> Result<(u64, u64, usize)> {
+    fn rank(&self) -> Result<(u64, u64, usize)> {
         let Count { min, max } = match self.kind {
             Kind::String(_) => Count::between(self.bare_chars as u64, self.bare_chars as u64),
-            _ => self.pattern(budget)?.lengths(),
+            _ => self.pattern()?.lengths(),
         };
         Ok((max.unwrap_or(u64::MAX), min, self.bare_chars))
     }
@@ -131,14 +134,14 @@ impl<'a> Terminals<'a> {
     }
 
     /// The terminal that `node` describes. Its names are followed on the heap, as their chains may be long.
-    pub fn build(&mut self, node: &'a Node<'a>, budget: &mut Budget) -> Result<Rc<Terminal>> {
+    pub fn build(&mut self, node: &'a Node<'a>) -> Result<Rc<Terminal>> {
         let mut open = vec![(None::<usize>, node, node.names())];
         loop {
             let (index, node, names) = open.last_mut().expect("the outermost node returns");
             let Some(name) = names.next() else {
-                let Some(index) = *index else { return self.compose(node, budget) };
+                let Some(index) = *index else { return self.compose(node) };
                 let place = &self.definitions.all[index].name.place;
-                self.named[index] = Progress::Built(self.compose(node, budget).map_err(|error| error.or_at(place))?);
+                self.named[index] = Progress::Built(self.compose(node).map_err(|error| error.or_at(place))?);
                 open.pop();
                 continue;
             };
@@ -159,14 +162,22 @@ impl<'a> Terminals<'a> {
     }
 
     /// The terminal of a node whose names are all built.
-    fn compose(&mut self, node: &Node<'a>, budget: &mut Budget) -> Result<Rc<Terminal>> {
+    fn compose(&mut self, node: &Node<'a>) -> Result<Rc<Terminal>> {
+        recurse(|| self.compose_parts(node))
+    }
+
+    fn compose_parts(&mut self, node: &Node<'a>) -> Result<Rc<Terminal>> {
         let mut compose_all =
-            |parts: &[Node<'a>]| -> Result<Vec<_>> { parts.iter().map(|part| self.compose(part, budget)).collect() };
+            |parts: &[Node<'a>]| -> Result<Vec<_>> { parts.iter().map(|part| self.compose(part)).collect() };
         let terminal = match node {
-            Node::Choice(parts) | Node::Sequence(parts) if parts.len() == 1 => return self.compose(&parts[0], budget),
+            Node::Choice(parts) | Node::Sequence(parts) if parts.len() == 1 => return self.compose(&parts[0]),
+            Node::Use(name, arguments) if !arguments.is_empty() => {
+                let kind = LarkErrorKind::Arguments { name: name.text.into(), expected: 0, found: arguments.len() };
+                return Err(kind.at(&name.place));
+            }
             Node::Use(name, _) => match &self.named[self.definitions.find(name)?] {
                 Progress::Built(terminal) => {
-                    budget.spend(STEPS_PER_BYTE * terminal.regex.len())?;
+                    spend(STEPS_PER_PART + STEPS_PER_BYTE * terminal.regex.len())?;
                     return Ok(Rc::clone(terminal));
                 }
                 _ => unreachable!("names are built before their users"),
@@ -180,7 +191,7 @@ impl<'a> Terminals<'a> {
                 Terminal::join("", parts.iter().map(Rc::as_ref), "", "")
             }
             Node::Choice(parts) => {
-                let ranked = compose_all(parts)?.into_iter().map(|part| Ok((Reverse(part.rank(budget)?), part)));
+                let ranked = compose_all(parts)?.into_iter().map(|part| Ok((Reverse(part.rank()?), part)));
                 let mut ranked = ranked.collect::<Result<Vec<_>>>()?;
                 ranked.sort_by_key(|(rank, _)| *rank);
                 let are_strings = ranked.iter().all(|(_, part)| matches!(part.kind, Kind::String(_)));
@@ -188,7 +199,7 @@ impl<'a> Terminals<'a> {
                 Terminal { kind: if are_strings { Kind::Strings } else { Kind::Regex }, ..joined }
             }
             Node::Repeat { item, count, is_numbered } => {
-                let item = self.compose(item, budget)?;
+                let item = self.compose(item)?;
                 let operator =
                     if *is_numbered && *count == Count::OPTIONAL { "{0,1}".into() } else { count.to_string() };
                 Terminal::join("(?:", [&*item], "", &format!("){operator}")).with_flags(&item.flags)
@@ -196,7 +207,7 @@ impl<'a> Terminals<'a> {
             Node::Token(_, place) => return Err(LarkErrorKind::InTerminal("a token".into()).at(place)),
             Node::Json(_, place) => return Err(LarkErrorKind::InTerminal("`%json`".into()).at(place)),
         };
-        budget.spend(STEPS_PER_BYTE * terminal.regex.len())?;
+        spend(STEPS_PER_PART + STEPS_PER_BYTE * terminal.regex.len())?;
         Ok(Rc::new(terminal))
     }
 

@@ -47,6 +47,7 @@ pub fn bind(grammar: &Arc<Grammar>, vocabulary: &Vocabulary) -> Result<Bound, Bi
     }
 
     let special: RangeSet<_> = vocabulary.special_token_ids().iter().map(|&id| id..id + 1).collect();
+    let real = vocabulary.text_ids().union(&special);
     let mut binder = Binder { vocabulary, reserved, writable: writable.unwrap_or_else(CharSet::any), used: Vec::new() };
     let mut builder = Builder::new();
     let Ok(root) = builder.import::<std::convert::Infallible>(grammar, |builder, id, copy| {
@@ -59,7 +60,7 @@ pub fn bind(grammar: &Arc<Grammar>, vocabulary: &Vocabulary) -> Result<Bound, Bi
             }
             Expr::Token(terminal) => match &terminal.named {
                 TokenRef::SpellingOrText(text) if named[&id].is_empty() => binder.spelled(builder, text),
-                _ => binder.tokens(builder, named[&id].intersection(&vocabulary.text_ids().union(&special))),
+                _ => binder.tokens(builder, named[&id].intersection(&real)),
             },
             _ => copy,
         })
@@ -114,8 +115,7 @@ impl Binder<'_> {
         let (mut parts, mut done) = (Vec::new(), 0);
         for found in self.vocabulary.spellings().find_iter(text) {
             let name = &text[found.range()];
-            let ids =
-                self.vocabulary.special_tokens().filter(|token| token.1 == name.as_bytes()).map(|(id, _)| id..id + 1);
+            let ids = self.vocabulary.special_tokens_named(name.as_bytes()).map(|id| id..id + 1);
             let choices = [
                 self.literal(builder, name),
                 self.tokens(builder, RangeSet::from_iter(ids).difference(&self.reserved)),

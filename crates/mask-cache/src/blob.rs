@@ -130,13 +130,14 @@ impl<'a> Blob<'a> {
         let reserved = RangeSet::from_iter(body.reserved.into_iter().map(|(start, end)| start..end))
             .intersection(vocabulary.text_ids());
         let special_ids: Vec<_> = self.header.special_tokens.iter().map(|token| token.0).collect();
-        let automaton = Automaton::from_image(body.automaton, token_limit(vocabulary, &special_ids))?;
+        let StoredLimits { max_states, precompute_bytes, precompute_work, max_configs } = body.limits;
+        let limits = Limits { max_states, precompute_bytes, precompute_work, max_configs, ..Limits::in_force() };
+        let automaton = Automaton::from_image(body.automaton, token_limit(vocabulary, &special_ids), limits)?;
         // A forged blob must not be able to put wrong masks where other grammars would find them.
         let context = Context { shares_walks: false, ..Context::new(automaton, vocabulary, reserved, special_ids) };
         let is_complete = body.tables.is_complete();
         let (tables, extent) = Tables::from_image(body.tables, &context)?;
-        let StoredLimits { max_states, precompute_bytes, precompute_work, max_configs } = body.limits;
-        let limits = Limits { max_states, precompute_bytes, precompute_work, max_configs, ..Limits::DEFAULT };
+
         let options = CompileOptions { limits, ..CompileOptions::default() };
         Some(CompiledGrammar::from_parts(context, tables, options, Origin::Precomputed { extent, is_complete }))
     }

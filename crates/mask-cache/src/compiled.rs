@@ -4,18 +4,20 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use gbnf_frontend::limits::LimitError;
 use gbnf_frontend::{Grammar, RangeSet};
-use pda_core::{Automaton, StateId, Tuning};
+use pda_core::{Automaton, Fuel, StateId, Tuning};
 use serde::Serialize;
 
 use crate::budget::Tariffs;
-use crate::precompute::precompute;
+use crate::precompute::{Ending, precompute};
 use crate::tables::{Entry, Extent, Key, Outcome, PendingId, Tables};
 use crate::walk::Walker;
 use crate::{Bound, CompileError, Limits, Progress, TokenId, Vocabulary, bind};
 
 /// Room for the tables of a small grammar.
 const USUAL_ENTRIES: usize = 500;
+const MASKS_PER_MAX_WORK: u64 = 4;
 
 /// How to compile.
 #[derive(Clone, Copy, Debug)]
@@ -117,12 +119,29 @@ impl Context {
             mask_words: token_limit.div_ceil(32),
         }
     }
+
+    /// The fuel for one walk, or for all that one mask takes.
+    #[inline]
+    pub fn fuel_for_a_mask(&self) -> Fuel {
+        Fuel::new(self.automaton.limits().max_work / MASKS_PER_MAX_WORK)
+    }
+
+    /// Fails if a result that was found on `fuel` may be wrong, since that or the automaton has passed its limit.
+    #[inline]
+    pub fn check(&self, fuel: &Fuel) -> Result<(), LimitError> {
+        self.automaton.check()?;
+        if fuel.has_run_out() { Err(LimitError::Work(self.automaton.limits().max_work)) } else { Ok(()) }
+    }
 }
 
 /// Stored masks end at the last token that they can allow, so they are the same whatever the width of the logits.
 pub(crate) fn token_limit(vocabulary: &Vocabulary, special_ids: &[TokenId]) -> usize {
     let text_end = vocabulary.text_ids().ranges().last().map_or(0, |ids| ids.end);
     special_ids.iter().map(|id| id + 1).fold(text_end, TokenId::max) as usize
+}
+
+pub(crate) fn check_table_bytes(tables: &Tables, limits: &Limits) -> Result<(), LimitError> {
+    if tables.bytes() > limits.max_table_bytes { Err(LimitError::TableBytes(limits.max_table_bytes)) } else { Ok(()) }
 }
 
 /// How the tables came to be, which says how to get the same blob every time.
@@ -151,12 +170,13 @@ impl CompiledGrammar {
         options: &CompileOptions,
         progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Self, CompileError> {
-        let automaton = Automaton::new(Arc::clone(&bound.grammar), options.tuning)?;
+        let automaton = Automaton::new(Arc::clone(&bound.grammar), options.tuning, options.limits)?;
         let context = Context::new(automaton, vocabulary, bound.reserved.clone(), bound.special_ids.clone());
         let tables = Tables::with_capacity(USUAL_ENTRIES);
         let origin = if options.precompute {
-            let is_complete = precompute(&context, &tables, options, progress)?;
-            Origin::Precomputed { extent: tables.extent(), is_complete }
+            let (empty, ending) = (tables.extent(), precompute(&context, &tables, options, progress)?);
+            let extent = if ending == Ending::TooAmbiguous { empty } else { tables.extent() };
+            Origin::Precomputed { extent, is_complete: ending == Ending::Complete }
         } else {
             Origin::Lazy(bound)
         };
@@ -179,7 +199,7 @@ impl CompiledGrammar {
     /// Computes the masks that are still missing, within the limits. Running matchers gain from it at once.
     pub fn precompute(&self, progress: &mut dyn FnMut(Progress) -> ControlFlow<()>) -> Result<(), CompileError> {
         let Compiled { context, tables, options, is_complete, .. } = &*self.0;
-        if !is_complete.load(Ordering::Acquire) && precompute(context, tables, options, progress)? {
+        if !is_complete.load(Ordering::Acquire) && precompute(context, tables, options, progress)? == Ending::Complete {
             is_complete.store(true, Ordering::Release);
             self.0.idle_walkers().clear();
         }
@@ -229,26 +249,29 @@ impl CompiledGrammar {
 }
 
 impl Compiled {
-    /// What walking `pending` from `state` gives. If the tables lack it, this walks and adds it.
+    /// What walking `pending` from `state` gives. If the tables lack it, this walks on `fuel` and adds it.
     #[inline]
-    pub fn entry(&self, pending: PendingId, state: StateId) -> Entry {
+    pub fn entry(&self, pending: PendingId, state: StateId, fuel: &mut Fuel) -> Result<Entry, LimitError> {
         // Read first: if the tables are complete now, the lookup below sees every entry.
         let is_complete = self.is_complete.load(Ordering::Acquire);
         let key = Key { pending, state };
         match self.tables.get(key) {
-            Some(entry) => entry,
-            None if is_complete => Entry::Always(Outcome::NOTHING),
-            None => self.add_entry(key),
+            Some(entry) => Ok(entry),
+            None if is_complete => Ok(Entry::Always(Outcome::NOTHING)),
+            None => self.add_entry(key, fuel),
         }
     }
 
     #[cold]
-    fn add_entry(&self, key: Key) -> Entry {
+    fn add_entry(&self, key: Key, fuel: &mut Fuel) -> Result<Entry, LimitError> {
+        check_table_bytes(&self.tables, &self.options.limits)?;
         let idle = self.idle_walkers().pop();
         let mut walker = idle.unwrap_or_else(|| Walker::new(&self.context.automaton));
-        let walked = walker.walk(&self.context, self.tables.pending(key.pending), key.state);
+        let walked = walker.walk(&self.context, self.tables.pending(key.pending), key.state, fuel);
         self.idle_walkers().push(walker);
-        self.tables.insert(key, &walked)
+        let walked = walked?;
+        fuel.spend(walked.work as usize);
+        Ok(self.tables.insert(key, &walked))
     }
 
     fn idle_walkers(&self) -> std::sync::MutexGuard<'_, Vec<Walker>> {

@@ -2,9 +2,11 @@
 //!
 //! The clock decides only who walks and how much at a time, which no result depends on.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use gbnf_frontend::limits::LimitError;
 use rayon::prelude::*;
 
 use crate::compiled::Context;
@@ -19,11 +21,15 @@ const MIN_BATCH_TIME: Duration = Duration::from_millis(3);
 const MAX_BATCH_TIME: Duration = Duration::from_millis(60);
 const SOLO_BATCH_SIZE: usize = 4;
 const TASKS_PER_THREAD: usize = 16;
+/// All walks together may take this many times `max_work`.
+const TIMES_MAX_WORK: u64 = 2;
 
 pub(crate) enum Found {
     /// A matcher has made the entry already.
     Known(Entry),
-    Walked(Arc<Walked>),
+    Walked(Result<Arc<Walked>, LimitError>),
+    /// The crew had used up its fuel.
+    Skipped,
 }
 
 pub(crate) struct Crew<'a> {
@@ -31,6 +37,8 @@ pub(crate) struct Crew<'a> {
     tables: &'a Tables,
     threads: Option<usize>,
     began: Instant,
+    /// The fuel that all walks have used.
+    spent: AtomicU64,
     has_hired: bool,
     /// A pool of our own ends with the compile, so a process can fork afterwards.
     pool: Option<rayon::ThreadPool>,
@@ -48,6 +56,7 @@ impl<'a> Crew<'a> {
             tables,
             threads,
             began: Instant::now(),
+            spent: AtomicU64::new(0),
             has_hired: false,
             pool: None,
             walkers,
@@ -81,7 +90,16 @@ impl<'a> Crew<'a> {
 
     fn walk(&self, thread: usize, keys: &[Key]) -> Vec<(Key, Found)> {
         let mut walker = self.walkers[thread].lock().expect("a walk does not panic");
-        let mut walk = |key: Key| Found::Walked(walker.walk(self.context, self.tables.pending(key.pending), key.state));
+        let max_spent = self.context.automaton.limits().max_work.saturating_mul(TIMES_MAX_WORK);
+        let mut walk = |key: Key| {
+            if self.spent.load(Ordering::Relaxed) > max_spent {
+                return Found::Skipped;
+            }
+            let mut fuel = self.context.fuel_for_a_mask();
+            let walked = walker.walk(self.context, self.tables.pending(key.pending), key.state, &mut fuel);
+            self.spent.fetch_add(fuel.spent(), Ordering::Relaxed);
+            Found::Walked(walked)
+        };
         keys.iter().map(|&key| (key, self.tables.get(key).map_or_else(|| walk(key), Found::Known))).collect()
     }
 

@@ -1,6 +1,7 @@
 //! The errors of this crate.
 
 use gbnf_frontend::Place;
+use gbnf_frontend::limits::LimitError;
 use pda_core::BuildError;
 
 use crate::{TABLES_VERSION, TokenId, Vocabulary};
@@ -44,6 +45,12 @@ pub enum CompileError {
     Cancelled,
 }
 
+impl From<LimitError> for CompileError {
+    fn from(error: LimitError) -> Self {
+        Self::Build(error.into())
+    }
+}
+
 /// Why a blob could not be loaded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -74,12 +81,12 @@ pub enum MatchError {
     EmptyMask,
     #[error("cannot roll back {wanted} steps: only {taken} were taken")]
     RollbackTooFar { wanted: usize, taken: usize },
-    #[error("the output can be read in more than {limit} ways at once")]
+    #[error("the output can be read in more than {limit} ways at once (the limit `max_configs`)")]
     TooAmbiguous { limit: usize },
     #[error("`max_tokens` is {max_tokens}, and this output needs at least {needed} tokens")]
     BudgetTooSmall { max_tokens: usize, needed: usize },
     #[error("no way to finish the output in this vocabulary's tokens was found within {limit} bytes")]
     NoEnding { limit: usize },
     #[error(transparent)]
-    Build(#[from] BuildError),
+    Limit(#[from] LimitError),
 }

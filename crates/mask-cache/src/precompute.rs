@@ -9,12 +9,13 @@ use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
 use fxhash::FxHashSet;
+use gbnf_frontend::limits::LimitError;
 use pda_core::{Automaton, ByteSet, RoutineId, StateId};
 
-use crate::compiled::Context;
+use crate::compiled::{Context, check_table_bytes};
 use crate::crew::{Crew, Found};
 use crate::tables::{Entry, Key, PendingId, Tables};
-use crate::{CompileError, CompileOptions};
+use crate::{CompileError, CompileOptions, Limits};
 
 /// The fixed cost of a walk, in visits of trie nodes.
 const WORK_PER_WALK: u64 = 200;
@@ -28,42 +29,40 @@ pub struct Progress {
     pub known: usize,
 }
 
-/// Adds every missing entry. Returns false if a budget ran out first.
+/// Why a precompute ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Complete,
+    /// `precompute_work` or `precompute_bytes` ran out, at a place that is the same in every run.
+    OverBudget,
+    /// The walks spent too long on their configurations. Where that shows depends on what each thread had cached.
+    TooAmbiguous,
+}
+
+/// Adds the missing entries, as far as the limits allow.
 pub(crate) fn precompute(
     context: &Context,
     tables: &Tables,
     options: &CompileOptions,
     progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
-) -> Result<bool, CompileError> {
-    context.automaton.complete(options.limits.max_states)?;
+) -> Result<Ending, CompileError> {
+    if !context.automaton.complete_while(|| progress(Progress { done: 0, known: 0 }).is_continue())? {
+        return Err(CompileError::Cancelled);
+    }
     let (mut agenda, mut crew) = (Agenda::new(&context.automaton, tables), Crew::new(context, tables, options.threads));
-    let (mut walked, mut done, mut work) = (Vec::new(), 0, 0);
+    let (mut walked, mut done) = (Vec::new(), 0);
     while !(agenda.queue.is_empty() && walked.is_empty()) {
         let batch: Vec<_> = agenda.queue.drain(..crew.batch_size.min(agenda.queue.len())).collect();
         done += walked.len();
-        let mut is_within_budget = true;
-        walked = crew.walk_while(&batch, || {
-            for (key, result) in walked {
-                is_within_budget =
-                    work <= options.limits.precompute_work && tables.bytes() <= options.limits.precompute_bytes;
-                let entry = match result {
-                    _ if !is_within_budget => break,
-                    Found::Known(entry) => entry,
-                    Found::Walked(walked) => {
-                        work += WORK_PER_WALK + walked.work;
-                        tables.insert(key, &walked)
-                    }
-                };
-                agenda.follow_up(key, entry);
-            }
-        });
-        if !is_within_budget {
-            return Ok(false);
+        let mut stored = Ok(None);
+        walked = crew.walk_while(&batch, || stored = agenda.store(walked, &options.limits));
+        if let Some(ending) = stored? {
+            return Ok(ending);
         } else if progress(Progress { done, known: done + batch.len() + agenda.queue.len() }).is_break() {
             return Err(CompileError::Cancelled);
         }
     }
-    Ok(true)
+    Ok(Ending::Complete)
 }
 
 /// Finds the walks that some stack can need.
@@ -76,6 +75,8 @@ struct Agenda<'a> {
     /// The pending sets that are known to leave each routine.
     leaving: FxHashSet<(PendingId, RoutineId)>,
     queued: FxHashSet<Key>,
+    /// What the stored walks took, in visits of trie nodes.
+    work: u64,
 }
 
 impl<'a> Agenda<'a> {
@@ -100,7 +101,27 @@ impl<'a> Agenda<'a> {
         // The states of one routine share much of a walker's caches.
         states.sort_by_key(|&state| automaton.state(state).routine);
         let queue = states.into_iter().map(|state| Key { pending: PendingId::VOCABULARY, state }).collect();
-        Self { automaton, tables, queue, returns, leaving: FxHashSet::default(), queued: FxHashSet::default() }
+        Self { automaton, tables, queue, returns, leaving: FxHashSet::default(), queued: FxHashSet::default(), work: 0 }
+    }
+
+    /// Stores the results of a batch and queues what they lead to, unless one of them ends the precompute.
+    fn store(&mut self, batch: Vec<(Key, Found)>, limits: &Limits) -> Result<Option<Ending>, LimitError> {
+        for (key, found) in batch {
+            if self.work > limits.precompute_work || self.tables.bytes() > limits.precompute_bytes {
+                return Ok(Some(Ending::OverBudget));
+            }
+            let entry = match found {
+                Found::Known(entry) => entry,
+                Found::Walked(walked) => {
+                    let walked = walked?;
+                    self.work += WORK_PER_WALK + walked.work;
+                    self.tables.insert(key, &walked)
+                }
+                Found::Skipped => return Ok(Some(Ending::TooAmbiguous)),
+            };
+            self.follow_up(key, entry);
+        }
+        check_table_bytes(self.tables, limits).map(|()| None)
     }
 
     /// Queues the walks of the pending sets that `entry` leaves.

@@ -34,6 +34,8 @@ struct Tokens {
     held_bytes: OnceLock<ByteSet>,
     fingerprint: OnceLock<u128>,
     spellings: OnceLock<AhoCorasick>,
+    /// The special tokens, by their names and then by id.
+    special_by_name: OnceLock<Vec<TokenId>>,
     trie: OnceLock<Trie>,
     shared_walks: SharedWalks,
 }
@@ -100,6 +102,7 @@ impl Vocabulary {
             held_bytes: OnceLock::new(),
             fingerprint: OnceLock::new(),
             spellings: OnceLock::new(),
+            special_by_name: OnceLock::new(),
             trie: OnceLock::new(),
             shared_walks: SharedWalks::default(),
         })))
@@ -159,7 +162,19 @@ impl Vocabulary {
 
     /// The token with exactly these bytes: a special one if there is one, and else the lowest id.
     pub fn token_id(&self, bytes: &[u8]) -> Option<TokenId> {
-        self.special_tokens().chain(self.text_tokens()).find(|token| token.1 == bytes).map(|token| token.0)
+        let as_text = || self.trie().tokens_of(&self.trie().nodes[self.trie().find(bytes)?].own()).first().copied();
+        self.special_tokens_named(bytes).next().or_else(as_text)
+    }
+
+    /// The special tokens that have this name, in rising order.
+    pub(crate) fn special_tokens_named(&self, name: &[u8]) -> impl Iterator<Item = TokenId> {
+        let ids = self.0.special_by_name.get_or_init(|| {
+            let mut ids = self.0.special_ids.clone();
+            ids.sort_by_key(|&id| self.token_bytes(id));
+            ids
+        });
+        let first = ids.partition_point(|&id| self.token_bytes(id) < Some(name));
+        ids[first..].iter().copied().take_while(move |&id| self.token_bytes(id) == Some(name))
     }
 
     /// Splits `text` into text tokens, each the longest that fits. `None` if no token fits at some place.

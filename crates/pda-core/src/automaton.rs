@@ -6,18 +6,22 @@
 //! case for left recursion.
 //!
 //! Invariant: from every state some text leads to the end of its routine. States are append-only, and a built one is
-//! read without a lock.
+//! read without a lock. Once building has passed a limit, states may lack edges; so whatever was read from an automaton
+//! holds only if [`Automaton::check`] succeeds afterwards.
 
-use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use gbnf_frontend::limits::{LimitError, Limits};
 use gbnf_frontend::{Expr, Grammar, RangeSet, id_type};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::build::{Determinizer, Tuning};
 use crate::tally::{Roster, Tallies, Tally};
-use crate::{BuildError, ByteSet, Counter, Role, Worklist};
+use crate::{BuildError, ByteSet, Counter, Edge, Fuel, Moves, Role, Worklist};
+
+const STEPS_PER_EDGE: u64 = 5;
 
 /// A pushdown automaton over bytes and whole tokens.
 #[derive(Debug)]
@@ -27,6 +31,9 @@ pub struct Automaton {
     pub(crate) traits: Traits,
     /// Builds the missing parts. It is gone once there are none.
     pub(crate) determinizer: Mutex<Option<Determinizer>>,
+    pub(crate) limits: Limits,
+    /// The steps that building has taken so far.
+    pub(crate) work: AtomicU64,
 }
 
 /// The things that few automata do, and that the others need not check for.
@@ -121,155 +128,62 @@ impl Routine {
     }
 }
 
-/// What an edge reads: a byte, a whole token, or a routine's text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Symbol(pub(crate) u32);
-
-impl Symbol {
-    const FIRST_TOKEN: u32 = 256;
-    pub(crate) const FIRST_CALL: u32 = 1 << 30;
-
-    /// A byte of text.
-    #[inline]
-    pub fn byte(byte: u8) -> Self {
-        Self(byte.into())
-    }
-
-    /// A whole token, for token terminals.
-    #[inline]
-    pub fn token(id: u32) -> Self {
-        Self(id.saturating_add(Self::FIRST_TOKEN).min(Self::FIRST_CALL - 1))
-    }
-
-    #[inline]
-    pub(crate) fn call(routine: RoutineId) -> Self {
-        Self(Self::FIRST_CALL + routine.0)
-    }
-
-    /// The byte, if this is one.
-    #[inline]
-    pub fn as_byte(self) -> Option<u8> {
-        self.0.try_into().ok()
-    }
-
-    /// The token, if this is one.
-    pub fn as_token(self) -> Option<u32> {
-        self.0.checked_sub(Self::FIRST_TOKEN).filter(|_| self.0 < Self::FIRST_CALL)
-    }
-
-    /// The routine, if this is a call.
-    #[inline]
-    pub fn as_call(self) -> Option<RoutineId> {
-        self.0.checked_sub(Self::FIRST_CALL).map(RoutineId)
-    }
-}
-
-/// A move on any symbol from `first` to `last`, which are of one kind. A call has `first == last`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Edge {
-    /// The lowest symbol.
-    pub first: Symbol,
-    /// The highest symbol.
-    pub last: Symbol,
-    /// The next state. For a call, the state to return to.
-    pub target: StateId,
-    /// Whether the move adds one to the count.
-    pub begins_item: bool,
-}
-
-impl Edge {
-    /// The bytes that it reads, if it reads bytes.
-    #[inline]
-    pub fn bytes(&self) -> Option<RangeInclusive<u8>> {
-        Some(self.first.as_byte()?..=self.last.as_byte()?)
-    }
-}
-
-/// The edges that leave a state. Edges overlap only in a counted routine, or where a DFA would be too large.
-#[derive(Clone, Debug)]
-pub struct Moves {
-    /// Sorted, so bytes come first, then tokens, then calls.
-    edges: SmallVec<[Edge; 1]>,
-    terminal_count: u32,
-    /// There are no calls, and no two edges overlap.
-    pub(crate) is_plain: bool,
-}
-
-impl Moves {
-    pub(crate) fn new(mut edges: SmallVec<[Edge; 1]>) -> Self {
-        let are_apart = edges.is_sorted_by(|a, b| a.last < b.first);
-        if !are_apart {
-            edges.sort_unstable();
-        }
-        let terminal_count = edges.len() - edges.iter().rev().take_while(|edge| edge.first.as_call().is_some()).count();
-        let is_plain = terminal_count == edges.len() && (are_apart || edges.is_sorted_by(|a, b| a.last < b.first));
-        Self { edges, terminal_count: terminal_count as u32, is_plain }
-    }
-
-    /// All edges, sorted.
-    #[inline]
-    pub fn edges(&self) -> &[Edge] {
-        &self.edges
-    }
-
-    /// The edges that read bytes or tokens.
-    #[inline]
-    pub fn terminals(&self) -> &[Edge] {
-        &self.edges[..self.terminal_count as usize]
-    }
-
-    /// The edges that call, each with its callee.
-    #[inline]
-    pub fn calls(&self) -> impl Iterator<Item = (RoutineId, &Edge)> {
-        self.edges[self.terminal_count as usize..]
-            .iter()
-            .map(|edge| (RoutineId(edge.first.0 - Symbol::FIRST_CALL), edge))
-    }
-
-    /// The edges that read a byte or a token.
-    #[inline]
-    pub fn reading(&self, symbol: Symbol) -> impl Iterator<Item = &Edge> {
-        self.edges.iter().take_while(move |edge| edge.first <= symbol).filter(move |edge| symbol <= edge.last)
-    }
-
-    /// The edges that call `routine`.
-    #[inline]
-    pub(crate) fn calling(&self, routine: RoutineId) -> impl Iterator<Item = &Edge> {
-        let (calls, symbol) = (&self.edges[self.terminal_count as usize..], Symbol::call(routine));
-        calls[calls.partition_point(|edge| edge.first < symbol)..].iter().take_while(move |edge| edge.first == symbol)
-    }
-}
-
 impl Automaton {
     /// Studies `grammar`, whose token terminals must list ids. This takes linear time, and builds one state.
-    pub fn new(grammar: Arc<Grammar>, tuning: Tuning) -> Result<Self, BuildError> {
+    pub fn new(grammar: Arc<Grammar>, tuning: Tuning, limits: Limits) -> Result<Self, BuildError> {
         let mut traits = Traits::default();
         for (_, expr) in grammar.exprs() {
             traits.reads_tokens |= matches!(expr, Expr::Token(_));
             traits.counts_tokens |= matches!(expr, Expr::Limited(_));
             traits.has_keys |= matches!(expr, Expr::Key(_));
         }
-        let (determinizer, routines) = Determinizer::new(grammar, tuning)?;
-        let automaton =
-            Self { states: boxcar::Vec::new(), routines, traits, determinizer: Mutex::new(Some(determinizer)) };
+        let (determinizer, routines) = limits.apply(|| Determinizer::new(grammar, tuning))?;
+        let (states, determinizer) = (boxcar::Vec::new(), Mutex::new(Some(determinizer)));
+        let automaton = Self { states, routines, traits, determinizer, limits, work: AtomicU64::new(0) };
         assert_eq!(automaton.start(RoutineId(0)), StateId::START, "the root is the first routine");
         Ok(automaton)
     }
 
     /// Builds every state that is still missing.
-    pub fn complete(&self, max_states: usize) -> Result<(), BuildError> {
-        let mut next = 0;
-        while next < self.state_count() {
-            if self.state_count() > max_states {
-                return Err(BuildError::Limit { what: "automaton states", limit: max_states });
-            }
-            for (callee, _) in self.moves(StateId::new(next)).calls() {
+    pub fn complete(&self) -> Result<(), LimitError> {
+        self.complete_while(|| true).map(drop)
+    }
+
+    /// Like [`complete`](Self::complete), for as long as `is_wanted` says so. Returns whether it got to the end.
+    pub fn complete_while(&self, mut is_wanted: impl FnMut() -> bool) -> Result<bool, LimitError> {
+        const STATES_BETWEEN_QUESTIONS: usize = 4096;
+        let mut done = 0;
+        while done < self.state_count() {
+            for (callee, _) in self.moves(StateId::new(done)).calls() {
                 self.start(callee);
+                self.check()?;
             }
-            next += 1;
+            self.check()?;
+            done += 1;
+            if done % STATES_BETWEEN_QUESTIONS == 0 && !is_wanted() {
+                return Ok(false);
+            }
         }
         *self.lock() = None;
-        Ok(())
+        Ok(true)
+    }
+
+    /// Fails from the moment that building has passed a limit.
+    #[inline]
+    pub fn check(&self) -> Result<(), LimitError> {
+        if self.work.load(Ordering::Relaxed) > self.limits.max_work {
+            Err(LimitError::Work(self.limits.max_work))
+        } else if self.state_count() > self.limits.max_states {
+            Err(LimitError::States(self.limits.max_states))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The limits that it is built under.
+    #[inline]
+    pub fn limits(&self) -> &Limits {
+        &self.limits
     }
 
     /// Whether any edge may read a whole token.
@@ -345,6 +259,7 @@ impl Automaton {
                     }
                 }
             }
+            self.work.fetch_add(STEPS_PER_EDGE * edges.len() as u64, Ordering::Relaxed);
             Moves::new(edges)
         })
     }
@@ -392,6 +307,12 @@ impl Automaton {
 
     #[cold]
     fn build<T>(&self, part: impl FnOnce(&mut Determinizer) -> T) -> T {
-        part(self.lock().as_mut().expect("a complete automaton lacks nothing that can be reached"))
+        let mut determinizer = self.lock();
+        let determinizer = determinizer.as_mut().expect("a complete automaton lacks nothing that can be reached");
+        *determinizer.fuel() = Fuel::new(self.limits.max_work.saturating_sub(self.work.load(Ordering::Relaxed)));
+        let built = part(determinizer);
+        // Whoever sees the part sees this too, since the part is published after it.
+        self.work.fetch_add(determinizer.fuel().spent(), Ordering::Relaxed);
+        built
     }
 }

@@ -1,6 +1,7 @@
 //! Why a grammar has no automaton.
 
 use gbnf_frontend::Place;
+use gbnf_frontend::limits::LimitError;
 
 /// Why a grammar has no automaton.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,7 +15,10 @@ pub enum BuildError {
         /// Where that rule is written.
         place: Place,
     },
-    /// The grammar needs more of something than is allowed.
+    /// The grammar passes one of the caller's limits.
+    #[error(transparent)]
+    Passed(#[from] LimitError),
+    /// The grammar needs more of something than any caller can allow.
     #[error("the grammar needs more than {limit} {what}")]
     Limit {
         /// What is limited, as a plural.

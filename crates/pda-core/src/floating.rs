@@ -2,14 +2,16 @@
 //!
 //! Such a set began as one [`Config::floating`]. The unknown value is in the outermost frame, as an offset from it.
 
+use smallvec::SmallVec;
+
 use crate::counter::{RELATIVE, start_values};
 use crate::keys::{Keys, SeenId, Spot};
 use crate::{Automaton, Config, CountSet, Guard, Runner, StackId, Worklist, all_counts};
 
 impl Runner {
     /// The start values of the count under which `configs` are still alive.
-    pub fn viable_start_values(&self, automaton: &Automaton, configs: &[Config]) -> CountSet {
-        self.outermost(configs).fold(CountSet::default(), |values, config| {
+    pub fn viable_start_values(&mut self, automaton: &Automaton, configs: &[Config]) -> CountSet {
+        self.outermost(configs).into_iter().fold(CountSet::default(), |values, config| {
             match &automaton.state(config.state).counter {
                 Some(counter) if is_floating(&config) => values.union(&start_values(&counter.viable, config.count)),
                 _ => all_counts(),
@@ -27,8 +29,8 @@ impl Runner {
     }
 
     /// The guards, of which the first tally must meet one, under which `configs` are still alive. They are sorted.
-    pub fn guards_for_life(&self, automaton: &Automaton, configs: &[Config]) -> Vec<Guard> {
-        sorted(self.outermost(configs).map(|config| {
+    pub fn guards_for_life(&mut self, automaton: &Automaton, configs: &[Config]) -> Vec<Guard> {
+        sorted(self.outermost(configs).into_iter().map(|config| {
             let state = automaton.state(config.state);
             match (automaton.routine(state.routine).set.as_deref(), &state.role) {
                 (Some((roster, _)), Some(role)) if is_floating(&config) => {
@@ -54,22 +56,19 @@ impl Runner {
     }
 
     /// The configurations that `configs` are, or return to, in the routine that they began in.
-    fn outermost(&self, configs: &[Config]) -> impl Iterator<Item = Config> {
-        let mut todo = Worklist::default();
+    fn outermost(&mut self, configs: &[Config]) -> SmallVec<[Config; 4]> {
+        let (mut todo, mut outermost) = (Worklist::default(), SmallVec::new());
         configs.iter().for_each(|&config| todo.add(config));
-        std::iter::from_fn(move || {
-            loop {
-                let config = todo.take()?;
-                let mut is_outermost = is_floating(&config);
-                for (_, frame) in self.memory.stacks.tops(config.stack) {
-                    frame.into_iter().for_each(|frame| todo.add(frame.back));
-                    is_outermost |= frame.is_none();
-                }
-                if is_outermost {
-                    return Some(config);
-                }
+        while let Some(config) = todo.take() {
+            let mut is_outermost = is_floating(&config);
+            for (_, frame) in self.memory.stacks.tops(config.stack) {
+                self.memory.fuel.spend(2);
+                frame.into_iter().for_each(|frame| todo.add(frame.back));
+                is_outermost |= frame.is_none();
             }
-        })
+            outermost.extend(is_outermost.then_some(config));
+        }
+        outermost
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{Mutex, OnceLock};
 
+use gbnf_frontend::limits::Limits;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -67,7 +68,7 @@ impl Automaton {
     }
 
     /// The automaton that `image` holds, or `None` if it is not consistent or reads a token from `token_limit` on.
-    pub fn from_image(image: Image, token_limit: usize) -> Option<Self> {
+    pub fn from_image(image: Image, token_limit: usize, limits: Limits) -> Option<Self> {
         let Image { routines, states: state_images, edges: packed } = image;
         let owners: Vec<_> = state_images.iter().map(|state| state.routine).collect();
         let is_in = |state: StateId, routine: RoutineId| owners.get(state.index()) == Some(&routine);
@@ -106,7 +107,14 @@ impl Automaton {
             start: start.map_or_else(OnceLock::new, OnceLock::from),
             ..Routine::new(name, first, follow, roster)
         });
-        Some(Self { states, routines: routines.collect(), traits, determinizer: Mutex::new(None) })
+        Some(Self {
+            states,
+            routines: routines.collect(),
+            traits,
+            determinizer: Mutex::new(None),
+            limits,
+            work: 0.into(),
+        })
     }
 }
 

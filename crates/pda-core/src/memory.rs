@@ -5,13 +5,14 @@ use smallvec::SmallVec;
 use crate::keys::{KeyId, Keys, SeenId, Spot};
 use crate::stacks::{Frame, Stacks};
 use crate::tally::Tallies;
-use crate::{Automaton, Config, Edge, RoutineId, StackId, State};
+use crate::{Automaton, Config, Edge, Fuel, RoutineId, StackId, State};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Memory {
     pub stacks: Stacks,
     pub tallies: Tallies,
     pub keys: Keys,
+    pub fuel: Fuel,
     /// Whether the texts of keys are followed. If not, each is taken to be new.
     pub follows_keys: bool,
 }
@@ -74,6 +75,7 @@ impl Memory {
         mut change: impl FnMut(&mut Keys, KeyId) -> Option<KeyId>,
     ) -> Option<Config> {
         let mut stacks = SmallVec::<[_; 2]>::new();
+        self.fuel.spend(2 * self.stacks.width(config.stack));
         for index in 0..self.stacks.width(config.stack) {
             stacks.extend(match self.stacks.top(config.stack, index) {
                 (_, Some(frame)) if frame.key != KeyId::NONE => {
@@ -82,7 +84,7 @@ impl Memory {
                 (stack, _) => Some(stack),
             });
         }
-        (!stacks.is_empty()).then(|| Config { stack: self.stacks.union(stacks.into_iter()), ..config })
+        (!stacks.is_empty()).then(|| Config { stack: self.stacks.union(stacks.into_iter(), &mut self.fuel), ..config })
     }
 
     /// Calls `visit` with each configuration that goes on when `routine` ends over `stack`. The result says whether
@@ -96,6 +98,7 @@ impl Memory {
         mut visit: impl FnMut(Config),
     ) -> bool {
         let mut at_bottom = false;
+        self.fuel.spend(2 * self.stacks.width(stack));
         for index in 0..self.stacks.width(stack) {
             let (mut stack, Some(frame)) = self.stacks.top(stack, index) else {
                 at_bottom = true;
@@ -108,6 +111,7 @@ impl Memory {
                 visit(self.record(automaton, frame.back, frame.key));
             }
             for edge in automaton.prediction(frame.callee).calling(routine) {
+                self.fuel.spend(2);
                 if frame.key != KeyId::NONE {
                     stack = self.stacks.push(Frame { key: KeyId::NONE, ..frame });
                 }

@@ -8,7 +8,7 @@ use crate::counter::RELATIVE;
 use crate::keys::{SeenId, Spot};
 use crate::memory::Memory;
 use crate::stacks::Frame;
-use crate::{Automaton, Config, Edge, Guard, RoutineId, StackId, Standing, State, Symbol, Worklist};
+use crate::{Automaton, Config, Edge, Fuel, Guard, RoutineId, StackId, Standing, State, Symbol, Worklist};
 
 /// The stacks and scratch space of one thread of reading. Its configurations mean nothing to another runner.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,17 @@ impl Runner {
     /// Sets whether it follows the texts of keys and refuses a repeat. At first it does not, and takes each as new.
     pub fn follow_keys(&mut self, follows: bool) {
         self.memory.follows_keys = follows;
+    }
+
+    /// What bounds its work. At first that is nothing.
+    #[inline]
+    pub fn fuel(&mut self) -> &mut Fuel {
+        &mut self.memory.fuel
+    }
+
+    /// How many stacks it holds inside merged ones, which only ambiguity makes.
+    pub fn merged_stack_count(&self) -> usize {
+        self.memory.stacks.merged()
     }
 
     /// How many distinct stacks it holds.
@@ -99,7 +110,8 @@ impl Runner {
         reached.clear();
         configs.iter().for_each(|&config| reached.add(config));
         let mut ends = false;
-        while let Some(config) = reached.take() {
+        while let Some(config) = reached.take().filter(|_| !memory.fuel.has_run_out()) {
+            memory.fuel.spend(2);
             let state = automaton.state(config.state);
             if memory.can_end(automaton, state, config.count)
                 && next_byte.is_none_or(|byte| automaton.routine(state.routine).follow.contains(byte))
@@ -164,6 +176,10 @@ impl Runner {
         next.clear();
         for config in closed {
             let moves = automaton.moves(config.state);
+            memory.fuel.spend(2 + moves.edges().len() / 4);
+            if memory.fuel.has_run_out() {
+                break;
+            }
             next.extend(
                 moves.reading(symbol).filter_map(|edge| memory.take(automaton, edge, config.count, config.stack)),
             );
@@ -172,7 +188,12 @@ impl Runner {
                     && let Some(back) = memory.take(automaton, edge, config.count, config.stack)
                 {
                     let (frame, mut pushed) = (Frame::new(callee, back), None);
-                    for edge in automaton.prediction(callee).reading(symbol) {
+                    let prediction = automaton.prediction(callee);
+                    memory.fuel.spend(4 + prediction.terminals().len() / 4);
+                    if memory.fuel.has_run_out() {
+                        break;
+                    }
+                    for edge in prediction.reading(symbol) {
                         let target = automaton.state(edge.target);
                         let stack = if target.is_in_key() {
                             begins_key = true;
@@ -243,13 +264,20 @@ impl Runner {
     }
 
     /// Calls `visit` with each edge on a byte or a token that a closed set can take, perhaps more than once.
-    pub fn for_each_terminal(&self, automaton: &Automaton, closed: &[Config], mut visit: impl FnMut(&Edge)) {
+    pub fn for_each_terminal(&mut self, automaton: &Automaton, closed: &[Config], mut visit: impl FnMut(&Edge)) {
+        let Memory { tallies, fuel, .. } = &mut self.memory;
         for config in closed {
             let moves = automaton.moves(config.state);
-            let is_open = |edge: &Edge| automaton.admits(&self.memory.tallies, edge, config.count);
+            fuel.spend(moves.edges().len());
+            let is_open = |edge: &Edge| automaton.admits(tallies, edge, config.count);
             moves.terminals().iter().filter(|edge| is_open(edge)).for_each(&mut visit);
             for (callee, _) in moves.calls().filter(|(_, edge)| is_open(edge)) {
-                automaton.prediction(callee).terminals().iter().for_each(&mut visit);
+                if fuel.has_run_out() {
+                    return;
+                }
+                let first_moves = automaton.prediction(callee).terminals();
+                fuel.spend(first_moves.len());
+                first_moves.iter().for_each(&mut visit);
             }
         }
     }
@@ -263,6 +291,7 @@ impl Runner {
     }
 
     fn merge_several(&mut self, automaton: &Automaton, configs: &mut Vec<Config>) {
+        self.memory.fuel.spend(2 * configs.len());
         configs.sort_unstable();
         let (mut kept, mut start) = (0, 0);
         while let Some(&first) = configs.get(start) {
@@ -272,7 +301,7 @@ impl Runner {
             let config = if length == 1 {
                 first
             } else {
-                Config { stack: self.memory.stacks.union(twins.map(|twin| twin.stack)), ..first }
+                Config { stack: self.memory.stacks.union(twins.map(|twin| twin.stack), &mut self.memory.fuel), ..first }
             };
             start += length;
 

@@ -5,7 +5,7 @@ use hashbrown::HashTable;
 
 use crate::counter::RELATIVE;
 use crate::keys::KeyId;
-use crate::{Automaton, RoutineId, StateId};
+use crate::{Automaton, Fuel, RoutineId, StateId};
 
 /// One way to read the text so far.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -69,6 +69,8 @@ pub(crate) struct Stacks {
     nodes: Vec<Node>,
     index: HashTable<StackId>,
     members: Vec<StackId>,
+    /// The members of all the unions together.
+    merged: usize,
 }
 
 impl Default for Stacks {
@@ -76,7 +78,7 @@ impl Default for Stacks {
         const USUAL_SIZE: usize = 56;
         let mut nodes = Vec::with_capacity(USUAL_SIZE);
         nodes.push(Node::Bottom);
-        Self { nodes, index: HashTable::with_capacity(USUAL_SIZE), members: Vec::new() }
+        Self { nodes, index: HashTable::with_capacity(USUAL_SIZE), members: Vec::new(), merged: 0 }
     }
 }
 
@@ -92,8 +94,13 @@ impl Stacks {
         self.index.find(hash, |id| self.nodes[id.index()] == node).copied().unwrap_or_else(|| self.add(hash, node))
     }
 
+    /// How many stacks the unions hold together.
+    pub fn merged(&self) -> usize {
+        self.merged
+    }
+
     /// The set of all the stacks that `stacks` stand for.
-    pub fn union(&mut self, stacks: impl Iterator<Item = StackId>) -> StackId {
+    pub fn union(&mut self, stacks: impl Iterator<Item = StackId>, fuel: &mut Fuel) -> StackId {
         self.members.clear();
         for stack in stacks {
             match &self.nodes[stack.index()] {
@@ -101,6 +108,7 @@ impl Stacks {
                 _ => self.members.push(stack),
             }
         }
+        fuel.spend(self.members.len());
         self.members.sort_unstable();
         self.members.dedup();
         if let [only] = self.members[..] {
@@ -133,6 +141,7 @@ impl Stacks {
 
     fn add(&mut self, node_hash: u64, node: Node) -> StackId {
         let id = StackId::new(self.nodes.len());
+        self.merged += if let Node::Union(members) = &node { members.len() } else { 0 };
         self.nodes.push(node);
         self.index.insert_unique(node_hash, id, |id| hash(&self.nodes[id.index()]));
         id

@@ -1,9 +1,13 @@
-//! Typed reading of a JSON document, with errors that point into it.
+//! Typed reading of a JSON document, with errors that point into it. A member that is `null` counts as left out.
 
 use std::str::FromStr;
 
 use gbnf_frontend::Place;
+use gbnf_frontend::limits::spend;
 use schema_frontend::{Json, Value};
+
+/// What it costs to read and to keep one item of an array.
+const STEPS_PER_ITEM: usize = 30;
 
 /// A part of a document that is not what it should be.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,10 +25,10 @@ pub trait Typed: Sized {
     fn flag(&self) -> Read<bool>;
     /// The value as an integer, which `expected` describes.
     fn integer<T: FromStr>(&self, expected: &str) -> Read<T>;
-    /// What `read` makes of each item of this array.
+    /// What `read` makes of each item of this array. Items are left out once the account is overdrawn.
     fn list<T>(&self, read: impl FnMut(Self) -> Read<T>) -> Read<Vec<T>>;
-    fn object(&self) -> Read<&Self>;
-    /// The member `key`, unless it is missing or null.
+    /// The value itself if it is an object, which `expected` describes.
+    fn object(&self, expected: &str) -> Read<&Self>;
     fn optional(&self, key: &str) -> Option<Self>;
     fn required(&self, key: &str) -> Read<Self>;
 }
@@ -32,7 +36,7 @@ pub trait Typed: Sized {
 impl Typed for Json {
     fn unfit(&self, expected: &str) -> Malformed {
         Malformed {
-            reason: format!("expected {expected}, found {}", self.describe()),
+            reason: format!("must be {expected}, but is {}", self.describe()),
             place: Place::Pointer(self.pointer()),
         }
     }
@@ -46,16 +50,19 @@ impl Typed for Json {
     }
 
     fn integer<T: FromStr>(&self, expected: &str) -> Read<T> {
-        let number = if let Value::Number(digits) = self.value() { digits.parse().ok() } else { None };
-        number.ok_or_else(|| self.unfit(expected))
+        let Value::Number(digits) = self.value() else { return Err(self.unfit(expected)) };
+        digits.strip_suffix(".0").unwrap_or(digits).parse().map_err(|_| self.unfit(expected))
     }
 
     fn list<T>(&self, read: impl FnMut(Self) -> Read<T>) -> Read<Vec<T>> {
-        if self.value() == Value::Array { self.children().map(read).collect() } else { Err(self.unfit("an array")) }
+        if self.value() != Value::Array {
+            return Err(self.unfit("an array"));
+        }
+        self.children().take_while(|_| spend(STEPS_PER_ITEM).is_ok()).map(read).collect()
     }
 
-    fn object(&self) -> Read<&Self> {
-        if self.value() == Value::Object { Ok(self) } else { Err(self.unfit("an object")) }
+    fn object(&self, expected: &str) -> Read<&Self> {
+        if self.value() == Value::Object { Ok(self) } else { Err(self.unfit(expected)) }
     }
 
     fn optional(&self, key: &str) -> Option<Self> {
@@ -63,7 +70,8 @@ impl Typed for Json {
     }
 
     fn required(&self, key: &str) -> Read<Self> {
-        let missing = || Malformed { reason: format!("`{key}` is missing"), place: Place::Pointer(self.pointer()) };
-        self.object()?.optional(key).ok_or_else(missing)
+        let missing =
+            || Malformed { reason: format!("the field `{key}` is missing"), place: Place::Pointer(self.pointer()) };
+        self.object("an object")?.optional(key).ok_or_else(missing)
     }
 }

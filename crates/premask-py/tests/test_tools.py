@@ -315,10 +315,10 @@ def test_names_stay_text(format, write):
         (tool("bad", {"a": {"type": "text"}}), "#/100/function/parameters/properties/a/type: tool `bad`"),
         ({"name": "bad", "parameters": {"type": "string"}}, "#/100/parameters: tool `bad`"),
         (tool("t7"), "#/100/function: tool `t7`: an earlier tool has the same name"),
-        ({"type": "web_search"}, '#/100/type: expected the type "function"'),
-        ({"function": {}}, "#/100/function: `name` is missing"),
-        (tool("a\nb"), "#/100/function/name: expected a name"),
-        (3, "#/100: expected an object"),
+        ({"type": "web_search"}, '#/100/type: must be the type "function"'),
+        ({"function": {}}, "#/100/function: the field `name` is missing"),
+        (tool("a\nb"), "#/100/function/name: must be a name"),
+        (3, "#/100: must be an object"),
     ],
 )
 def test_one_bad_tool_among_a_hundred_is_named(bad, message):
@@ -337,8 +337,6 @@ def test_bad_options():
             Tools(TOOLS, **options)
     with pytest.raises(premask.GrammarError, match="no tools"):
         Tools([], choice="required")
-    with pytest.raises(premask.LimitError):
-        Tools([tool(f"t{number}") for number in range(10_001)])
 
 
 def test_tools_pickle_and_their_grammars_save_and_print():

@@ -1,5 +1,7 @@
 //! A grammar compiled for one vocabulary, and its saved form.
 
+use std::fs::File;
+use std::io::Read;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -8,6 +10,7 @@ use mask_cache::{Blob, CompileError};
 use serde::Serialize;
 
 use crate::file::at_path;
+use crate::recipe::widened;
 use crate::{
     CompileOptions, Error, Grammar, Matcher, Progress, Result, RoutineCost, TokenId, Vocabulary, write_atomically,
 };
@@ -71,14 +74,16 @@ impl CompiledGrammar {
     /// Loads a blob that [`save`](Self::save) wrote for the same tokenizer.
     pub fn load(path: impl AsRef<Path>, vocabulary: &Vocabulary) -> Result<Self> {
         let path = path.as_ref();
-        Self::from_bytes(&std::fs::read(path).map_err(at_path(path))?, vocabulary).map_err(|error| error.in_file(path))
+        Self::from_bytes(&read_blob(path).map_err(at_path(path))?, vocabulary).map_err(|error| error.in_file(path))
     }
 
     /// Loads a blob from memory. One with older tables is compiled again from its recipe.
     pub fn from_bytes(blob: &[u8], vocabulary: &Vocabulary) -> Result<Self> {
         let blob = Blob::open(blob)?;
         let Some(engine) = blob.load(vocabulary)? else {
-            let fresh = compile(&Grammar::from_recipe(blob.recipe())?, vocabulary, &CompileOptions::default())?;
+            let (grammar, mut options) = (Grammar::from_recipe(blob.recipe())?, CompileOptions::default());
+            options.limits = widened(options.limits, grammar.limits);
+            let fresh = compile(&grammar, vocabulary, &options)?;
             return Ok(Self { recompiled: true, ..fresh });
         };
         let source = Source { recipe: blob.recipe().to_vec().into(), grammar: OnceLock::new() };
@@ -92,10 +97,10 @@ impl CompiledGrammar {
 
     /// The blob. The same grammar and vocabulary always give the same bytes; a lazy grammar is precomputed for this.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let recipe = self
-            .source
-            .recipe
-            .get_or_init(|| self.source.grammar.get().expect("a source has one of its forms").to_recipe());
+        let recipe = self.source.recipe.get_or_init(|| {
+            let grammar = self.source.grammar.get().expect("a source has one of its forms");
+            grammar.recipe.to_json(widened(grammar.limits, *self.engine.automaton().limits()))
+        });
         self.engine.to_bytes(recipe).map_err(|error| self.blame(error))
     }
 
@@ -194,6 +199,16 @@ impl BlobInfo {
     pub fn is_for(&self, vocabulary: &Vocabulary) -> bool {
         self.fingerprint == hex(vocabulary.fingerprint())
     }
+}
+
+/// The bytes of a file; or only its first, if those show that it is no blob. A model's weights are easily named instead.
+fn read_blob(path: &Path) -> std::io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    (&file).take(64).read_to_end(&mut bytes)?;
+    if Blob::is_blob(&bytes) {
+        file.read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
 }
 
 fn hex(fingerprint: u128) -> String {

@@ -61,7 +61,7 @@ impl Error {
     /// Its class.
     pub fn kind(&self) -> ErrorKind {
         let is_limit = |error: &MatchError| {
-            matches!(error, MatchError::TooAmbiguous { .. } | MatchError::NoEnding { .. } | MatchError::Build(_))
+            matches!(error, MatchError::TooAmbiguous { .. } | MatchError::NoEnding { .. } | MatchError::Limit(_))
         };
         match self {
             Self::Grammar(error) if error.cause.is_limit() => ErrorKind::Limit,
@@ -70,6 +70,8 @@ impl Error {
             Self::Match(error) if is_limit(error) => ErrorKind::Limit,
             Self::Rows(rows) if rows.iter().all(|row| is_limit(&row.1)) => ErrorKind::Limit,
             Self::Io { error, .. } => ErrorKind::Io(error.kind()),
+            Self::Vocabulary(VocabularyError::TooLarge | VocabularyError::TokenTooLong { .. }) => ErrorKind::Limit,
+            Self::Load(error) if error.kind.is_limit() => ErrorKind::Limit,
             Self::Load(error) => match &error.kind {
                 LoadErrorKind::NotFound => ErrorKind::Io(std::io::ErrorKind::NotFound),
                 LoadErrorKind::Io(error) => ErrorKind::Io(error.kind()),
@@ -144,7 +146,7 @@ impl Cause {
             Self::Peg(error) => error.is_limit(),
             Self::Tools(error) => error.is_limit(),
             Self::Lazy(error) => error.is_limit(),
-            cause => matches!(cause, Self::Limit(_) | Self::Build(BuildError::Limit { .. })),
+            cause => matches!(cause, Self::Limit(_) | Self::Build(BuildError::Passed(_) | BuildError::Limit { .. })),
         }
     }
 

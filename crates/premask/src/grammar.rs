@@ -1,6 +1,8 @@
 //! A grammar, from any of the forms that users write. It knows no vocabulary yet.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,14 +11,17 @@ use serde::Deserialize;
 
 use crate::builtin::BUILTINS;
 use crate::file::at_path;
-use crate::recipe::Recipe;
-use crate::{Cause, Element, Error, GrammarError, Result, SchemaOptions, ToolOptions, Triggers, Vocabulary};
+use crate::recipe::{Recipe, admit, check_size, widened};
+use crate::{Cause, Element, Error, GrammarError, Limits, Result, SchemaOptions, ToolOptions, Triggers, Vocabulary};
 
 /// A description of the allowed outputs. It is immutable and cheap to clone.
+///
+/// Each way to make one obeys the default [`Limits`], or those that [`Limits::apply`] has put in force.
 #[derive(Clone, Debug)]
 pub struct Grammar {
     pub(crate) ir: Arc<gbnf_frontend::Grammar>,
     pub(crate) recipe: Arc<Recipe>,
+    pub(crate) limits: Limits,
     file: Option<Arc<PathBuf>>,
 }
 
@@ -149,9 +154,12 @@ impl Grammar {
 
     /// Free text up to the first of `triggers`, and from that trigger on, this grammar.
     pub fn lazy(&self, triggers: &Triggers) -> Result<Self> {
-        let ir = crate::lazy::build(&self.ir, triggers).map_err(|error| self.blame(error))?;
+        let bytes = triggers.words.iter().chain(&triggers.patterns).map(String::len).sum();
+        let limits = if Limits::in_force() == Limits::DEFAULT { self.limits } else { Limits::in_force() };
+        let ir = limits
+            .apply(|| admit(bytes, || crate::lazy::build(&self.ir, triggers).map_err(|error| self.blame(error))))?;
         let recipe = Recipe::Lazy { grammar: Box::new((*self.recipe).clone()), triggers: triggers.clone() };
-        Ok(Self { file: self.file.clone(), ..Self::new(ir, recipe) })
+        Ok(Self { limits: widened(limits, self.limits), file: self.file.clone(), ..Self::new(ir, recipe) })
     }
 
     /// One of the grammars that [`builtin_names`](Self::builtin_names) lists.
@@ -172,6 +180,7 @@ impl Grammar {
 
     /// Reads a grammar of any kind from `text`.
     pub fn from_text(text: &str, options: &ReadOptions) -> Result<Self> {
+        check_size(text.len())?;
         let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
         match options.kind.unwrap_or(Kind::Gbnf) {
             Kind::Gbnf => Self::from_gbnf(text, options.root.as_deref().unwrap_or("root")),
@@ -196,23 +205,25 @@ impl Grammar {
 
     /// Reads a grammar of any kind from a UTF-8 file. Later errors about the grammar name that file.
     pub fn from_file(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        let path = path.as_ref();
-        Self::from_file_contents(path, &std::fs::read(path).map_err(at_path(path))?, options)
+        let (path, mut contents) = (path.as_ref(), Vec::new());
+        let enough = (Limits::in_force().max_source_bytes as u64).saturating_add(1);
+        File::open(path).and_then(|file| file.take(enough).read_to_end(&mut contents)).map_err(at_path(path))?;
+        Self::from_file_contents(path, &contents, options)
     }
 
     /// Like [`from_file`](Self::from_file), for a file that is already read.
     pub fn from_file_contents(path: &Path, contents: &[u8], options: &ReadOptions) -> Result<Self> {
         let kind = options.kind.or_else(|| Kind::of_path(path));
-        let grammar = match str::from_utf8(contents) {
+        let grammar = check_size(contents.len()).and_then(|()| match str::from_utf8(contents) {
             Ok(text) => Self::from_text(text, &ReadOptions { kind, ..options.clone() }),
             Err(error) => Err(GrammarError::locate(Cause::NotUtf8(error), None)),
-        };
+        });
         Ok(Self { file: Some(Arc::new(path.into())), ..grammar.map_err(|error| error.in_file(path))? })
     }
 
     /// Builds the grammar that [`to_recipe`](Self::to_recipe) described, in this or an earlier release.
     pub fn from_recipe(recipe: &[u8]) -> Result<Self> {
-        Self::build(Recipe::from_json(recipe)?)
+        Recipe::open(recipe, |recipe, limits| Ok(Self { limits, ..Self::build(recipe)? }))
     }
 
     pub(crate) fn build(recipe: Recipe) -> Result<Self> {
@@ -225,17 +236,17 @@ impl Grammar {
 
     /// The grammar `ir`, which must be what `recipe` builds.
     pub(crate) fn new(ir: gbnf_frontend::Grammar, recipe: Recipe) -> Self {
-        Self { ir: Arc::new(ir), recipe: Arc::new(recipe), file: None }
+        Self { ir: Arc::new(ir), recipe: Arc::new(recipe), limits: Limits::in_force(), file: None }
     }
 
     /// All the inputs that the grammar was built from, as JSON.
     pub fn to_recipe(&self) -> Vec<u8> {
-        self.recipe.to_json()
+        self.recipe.to_json(self.limits)
     }
 
     /// GBNF with the same language, here and in llama.cpp. Its start rule is `root`.
     pub fn to_gbnf(&self) -> Result<String> {
-        gbnf_frontend::to_gbnf(self.exportable_ir()?).map_err(|error| self.blame(error))
+        self.within_limits(|| gbnf_frontend::to_gbnf(self.exportable_ir()?).map_err(|error| self.blame(error)))
     }
 
     /// llama.cpp's element arrays, of which the first is the start rule.
@@ -243,15 +254,24 @@ impl Grammar {
     /// `vocabulary` is needed only if the grammar names a token by its spelling.
     pub fn to_elements(&self, vocabulary: Option<&Vocabulary>) -> Result<Vec<Vec<Element>>> {
         let bound = vocabulary.map(|vocabulary| self.for_vocabulary(vocabulary)).transpose()?;
-        gbnf_frontend::to_elements(bound.as_deref().unwrap_or(self).exportable_ir()?, &|spelling| {
-            vocabulary?.token_id(spelling.as_bytes())
-        })
-        .map_err(|error| self.blame(error))
+        let ir = bound.as_deref().unwrap_or(self).exportable_ir()?;
+        let token_id = |spelling: &str| vocabulary?.token_id(spelling.as_bytes());
+        self.within_limits(|| gbnf_frontend::to_elements(ir, &token_id).map_err(|error| self.blame(error)))
+    }
+
+    /// The limits that it was read under.
+    pub fn limits(&self) -> Limits {
+        self.limits
     }
 
     /// What was accepted but may not be what the author meant.
     pub fn warnings(&self) -> &[String] {
         self.ir.warnings()
+    }
+
+    /// Does further work on this grammar, under the limits that it was read under.
+    pub(crate) fn within_limits<T>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.limits.apply(|| admit(0, job))
     }
 
     /// The error for `cause`, with this grammar's file and source line.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::convert::Infallible;
+use std::sync::Arc;
 
 use gbnf_frontend::lazy::{LazyError, Tokens, lazy, lazy_with_tokens};
 use gbnf_frontend::{Builder, Expr, ExprId, Place};
@@ -37,10 +38,12 @@ impl Grammar {
         let names_tokens = || is_stand_in(&self.ir) || self.ir.exprs().any(|(_, expr)| matches!(expr, Expr::Token(_)));
         match &*self.recipe {
             Recipe::Lazy { grammar, triggers } if names_tokens() => {
-                let inner = Self::build((**grammar).clone())?;
-                let ir = lazy_with_tokens(&inner.for_vocabulary(vocabulary)?.ir, triggers, vocabulary);
                 let mut bound = self.clone();
-                bound.ir = ir.map_err(|error| self.blame(error))?.into();
+                bound.ir = Arc::new(self.within_limits(|| {
+                    let inner = Self::build((**grammar).clone())?;
+                    lazy_with_tokens(&inner.for_vocabulary(vocabulary)?.ir, triggers, vocabulary)
+                        .map_err(|error| self.blame(error))
+                })?);
                 Ok(Cow::Owned(bound))
             }
             _ => Ok(Cow::Borrowed(self)),

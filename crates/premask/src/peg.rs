@@ -19,7 +19,7 @@ pub use peg_frontend::peg::{
     Status, Stream,
 };
 
-use crate::recipe::Recipe;
+use crate::recipe::{Recipe, admit};
 use crate::{Error, Grammar, GrammarError, Result, SchemaOptions};
 
 impl Grammar {
@@ -27,7 +27,7 @@ impl Grammar {
     ///
     /// It is an error if there is no exact grammar. With `lazy`, the trigger rules take the place of the root.
     pub fn from_peg(parser: &Parser, lazy: bool, options: &SchemaOptions) -> Result<Self> {
-        let ir = parser.grammar(lazy, options)?;
+        let ir = admit(0, || Ok(parser.grammar(lazy, options)?))?;
         Ok(Self::new(ir, Recipe::Peg { text: parser.to_json(), lazy, options: options.clone() }))
     }
 }

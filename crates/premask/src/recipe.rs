@@ -9,7 +9,7 @@ use gbnf_frontend::{Element, limits, regular};
 use peg_frontend::{peg, tags, tools};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, GrammarError, Result, SchemaOptions, ToolOptions, Triggers};
+use crate::{Cause, ErrorKind, GrammarError, Limits, Result, SchemaOptions, ToolOptions, Triggers};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -26,21 +26,67 @@ pub(crate) enum Recipe {
     Lazy { grammar: Box<Recipe>, triggers: Triggers },
 }
 
+/// A recipe as it is stored.
+#[derive(Serialize, Deserialize)]
+struct Stored<R> {
+    #[serde(flatten)]
+    recipe: R,
+    /// Present if the grammar was allowed more than the defaults.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    limits: Option<Limits>,
+}
+
+/// A stored grammar was admitted once, and a later release may count its work differently.
+const WORK_HEADROOM: u64 = 16;
+
+/// Runs a front end on a source of this size, under the limits in force.
+pub(crate) fn admit<T>(source_bytes: usize, front_end: impl FnOnce() -> Result<T>) -> Result<T> {
+    check_size(source_bytes)?;
+    let mut refusal = None;
+    match (limits::metered(|| front_end().map_err(|error| refusal = Some(error))), refusal) {
+        (Ok(Ok(built)), _) => Ok(built),
+        // The front end's own error has a place, but after an overdraft it may blame the wrong thing.
+        (metered, Some(error)) if metered.is_ok() || error.kind() == ErrorKind::Limit => Err(error),
+        (metered, _) => Err(GrammarError::locate(metered.err().expect("only an overdraft is left"), None)),
+    }
+}
+
+pub(crate) fn check_size(source_bytes: usize) -> Result<()> {
+    limits::check_source(source_bytes).map_err(|error| GrammarError::locate(error, None))
+}
+
+/// `limits`, with those that refuse a grammar raised so that they admit whatever `other` does.
+pub(crate) fn widened(limits: Limits, other: Limits) -> Limits {
+    Limits {
+        max_source_bytes: limits.max_source_bytes.max(other.max_source_bytes),
+        max_nesting: limits.max_nesting.max(other.max_nesting),
+        max_work: limits.max_work.max(other.max_work),
+        max_states: limits.max_states.max(other.max_states),
+        max_table_bytes: limits.max_table_bytes.max(other.max_table_bytes),
+        ..limits
+    }
+}
+
 impl Recipe {
-    pub fn from_json(json: &[u8]) -> Result<Self> {
-        serde_json::from_slice(json)
-            .map_err(|error| GrammarError::locate(Cause::Json { what: "a recipe", error }, None))
+    /// Reads a stored recipe, and has `build` make something of it under limits that admit it.
+    pub fn open<T>(json: &[u8], build: impl FnOnce(Self, Limits) -> Result<T>) -> Result<T> {
+        let Stored { recipe, limits } = serde_json::from_slice(json)
+            .map_err(|error| GrammarError::locate(Cause::Json { what: "a recipe", error }, None))?;
+        let limits = limits.unwrap_or_default();
+        let max_work = limits.max_work.saturating_mul(WORK_HEADROOM);
+        let roomy = widened(Limits::in_force(), Limits { max_source_bytes: usize::MAX, max_work, ..limits });
+        roomy.apply(|| build(recipe, limits))
     }
 
-    pub fn to_json(&self) -> Vec<u8> {
-        serde_json::to_vec(self).expect("a recipe is plain data")
+    /// The stored form of a recipe that was built under `limits`.
+    pub fn to_json(&self, limits: Limits) -> Vec<u8> {
+        let limits = Some(widened(Limits::DEFAULT, limits)).filter(|limits| *limits != Limits::DEFAULT);
+        serde_json::to_vec(&Stored { recipe: self, limits }).expect("a recipe is plain data")
     }
 
     /// Runs the front end. Documents that a schema needs and the recipe lacks come from `find`, and are kept.
     pub fn build(&mut self, find: &mut dyn FnMut(&str) -> Option<String>) -> Result<gbnf_frontend::Grammar> {
-        let built =
-            limits::check_source(self.text().map_or(0, str::len)).and_then(|()| limits::metered(|| self.run(find)));
-        built.unwrap_or_else(|error| Err(GrammarError::locate(error, None)))
+        admit(self.text().map_or(0, str::len), || self.run(find))
     }
 
     fn run(&mut self, find: &mut dyn FnMut(&str) -> Option<String>) -> Result<gbnf_frontend::Grammar> {

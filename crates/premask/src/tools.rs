@@ -5,7 +5,7 @@ pub use peg_frontend::tools::{
 };
 use peg_frontend::tools::{ToolParser, read_tools};
 
-use crate::recipe::Recipe;
+use crate::recipe::{Recipe, admit};
 use crate::{Error, Grammar, GrammarError, Result, SchemaOptions};
 
 /// The tools of one request. It is immutable and cheap to clone.
@@ -28,18 +28,23 @@ pub struct Tools {
 impl Tools {
     /// Reads `definitions`, a JSON list of OpenAI-style tools. `schema` applies to their parameters.
     pub fn new(definitions: &str, options: &ToolOptions, schema: &SchemaOptions) -> Result<Self> {
-        let (ir, parser) =
-            read_tools(definitions, options, schema).map_err(|error| GrammarError::locate(error, Some(definitions)))?;
+        let (ir, parser) = admit(definitions.len(), || {
+            read_tools(definitions, options, schema).map_err(|error| GrammarError::locate(error, Some(definitions)))
+        })?;
         let recipe = Recipe::Tools { text: definitions.into(), options: options.clone(), schema: schema.clone() };
         Ok(Self { grammar: Grammar::new(ir, recipe), parser })
     }
 
     /// The tools whose grammar has this [recipe](Grammar::to_recipe), as a blob does.
     pub fn from_recipe(recipe: &[u8]) -> Result<Self> {
-        match Recipe::from_json(recipe)? {
-            Recipe::Tools { text, options, schema } => Self::new(&text, &options, &schema),
+        Recipe::open(recipe, |recipe, limits| match recipe {
+            Recipe::Tools { text, options, schema } => {
+                let mut tools = Self::new(&text, &options, &schema)?;
+                tools.grammar.limits = limits;
+                Ok(tools)
+            }
             _ => Err(ToolsError::from(ToolsErrorKind::Malformed("the recipe is not that of tools".into())).into()),
-        }
+        })
     }
 
     /// The grammar of the model's whole turn. All that it allows parses, with arguments that are valid.

@@ -1,6 +1,6 @@
 //! What Lark's own parser cannot judge: tokens, the additions of llguidance, errors and limits.
 
-use premask::{CompileOptions, Error, ErrorKind, Grammar, TokenId, Vocabulary};
+use premask::{CompileOptions, Error, ErrorKind, Grammar, Limits, TokenId, Vocabulary};
 
 const CALL: TokenId = 257;
 
@@ -57,7 +57,7 @@ fn text_as_people_save_it() {
 
 #[test]
 fn large_counts_are_not_unrolled() {
-    let text = "start: (/[a-z]{1,1000000}/ \",\")~1..1000000 T\nT: (\"0\"..\"9\")~1..1000000\n%ignore / +/";
+    let text = "start: (/[a-z]{1,1000000}/ \",\")~1..900000000 T\nT: (\"0\"..\"9\")~1..1000000\n%ignore / +/";
     check(text, &["ab , c,12"], &["ab,1 2"]);
     assert!(premask::compile(&lark(text), &vocabulary(), &CompileOptions::default()).unwrap().stats().states < 100);
 }
@@ -108,6 +108,8 @@ fn errors_have_a_place_and_a_cause() {
         ("%import common.NUMBRE", "line 1, column 16", "did you mean `NUMBER`?"),
         ("start: \"a\"\n%ignore WS", "line 2, column 9", "add `%import common.WS`"),
         ("start: a\na[stop=\"x\"]: /.*/", "line 2, column 3", "the attribute `stop` is not supported"),
+        ("start: A\nA[lazy]: /.*/", "line 2, column 1", "`lazy` or `suffix` on a terminal"),
+        ("start: A\nA: B{B}\nB: \"b\"", "line 2, column 4", "takes 0 arguments"),
         ("start: %regex {}", "line 1, column 8", "`%regex` in a definition is not supported"),
         ("start: T\nT: /a/ & /b/", "line 2, column 8", "the operator `&`"),
         ("start: @other", "line 1, column 8", "another grammar"),
@@ -122,23 +124,52 @@ fn errors_have_a_place_and_a_cause() {
 }
 
 #[test]
-fn what_is_too_large_is_refused() {
+fn what_is_too_costly_is_refused() {
     let doubling: String = (0..60).map(|index| format!("T{index}: T{0} T{0}\n", index + 1)).collect();
+    let ignored: String = (0..3000).map(|index| format!("%ignore /{index}[^{index}]*/\n")).collect();
     for text in [
-        format!("start: {}\"a\"{}", "(".repeat(100_000), ")".repeat(100_000)),
-        format!("start: {}\"a\"{}", "t{".repeat(100_000), "}".repeat(100_000)),
         format!("start: T0\n{doubling}T60: \"a\""),
         "start: t{\"a\"}\nt{x}: x | t{t{x}}".into(),
         format!("start: /{}/", r"\w".repeat(100_000)),
+        format!("start: {}", "|".repeat(100_000)),
+        format!("start: \"a\"\n{ignored}"),
+        "start: \"a\"\n%ignore \" \"~900000000".into(),
         "start: /[ab]*?a[ab]{40}?c?[ab]/ /[ab]*a[ab]{40}(?!c)/".into(),
     ] {
-        assert_eq!(error(&text).kind(), ErrorKind::Limit, "{}", error(&text));
+        let error = Limits { max_work: 1_000_000, ..Limits::DEFAULT }.apply(|| error(&text));
+        assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("max_work"), "{error}");
     }
 }
 
 #[test]
-fn long_chains_and_deep_groups_fit_the_stack() {
-    let rules: String = (0..20_000).map(|index| format!("r{index}: r{0}\nT{index}: T{0}\n", index + 1)).collect();
-    lark(&format!("start: r0\n{rules}r20000: T0\nT20000: /a\\b/"));
-    check(&format!("start: {}\"a\"{}", "(".repeat(256), ")".repeat(256)), &["a"], &[""]);
+fn rules_and_templates_that_double_are_not_unrolled() {
+    let rules: String = (0..60).map(|index| format!("r{index}: r{0} r{0}\n", index + 1)).collect();
+    let text = format!("start: r0 {}\"a\"{}\nt{{x}}: x x\n{rules}r60: \"a\"", "t{".repeat(60), "}".repeat(60));
+    Limits { max_work: 1_000_000, ..Limits::DEFAULT }.apply(|| lark(&text));
+}
+
+fn nested(open: &str, close: &str, depth: usize) -> String {
+    format!("start: {}\"a\"{}\nt{{x}}: x", open.repeat(depth), close.repeat(depth))
+}
+
+#[test]
+fn nesting_has_a_limit_with_a_place() {
+    check(&nested("(", ")", 1000), &["a"], &[""]);
+    for (text, place) in [(nested("(", ")", 50_000), "column 1008"), (nested("t{", "}", 50_000), "column 2009")] {
+        let (kind, message) = (error(&text).kind(), error(&text).to_string());
+        assert!(kind == ErrorKind::Limit && message.contains(place) && message.contains("max_nesting"), "{message}");
+    }
+}
+
+#[test]
+fn depth_and_length_need_no_native_stack() {
+    let job = || {
+        let chains: String = (0..10_000).map(|index| format!("r{index}: r{0}\nT{index}: T{0}\n", index + 1)).collect();
+        lark(&format!("start: r0\n{chains}r10000: T0\nT10000: /a\\b/"));
+        lark(&nested("[\"b\" ", "]", 10_000));
+        lark(&nested("t{", "}", 10_000));
+        lark(&nested("(", ")", 10_000).replace("start:", "start: T\nT:"));
+    };
+    let limits = Limits { max_nesting: 100_000, ..Limits::DEFAULT };
+    std::thread::Builder::new().stack_size(256 << 10).spawn(move || limits.apply(job)).unwrap().join().unwrap();
 }

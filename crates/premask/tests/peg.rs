@@ -3,7 +3,8 @@
 use premask::diagnostics::Sampler;
 use premask::peg::{Parser, Status};
 use premask::tools::{Choice, Delta, Format, Reasoning, Tools};
-use premask::{CompileOptions, Grammar, SchemaOptions, TokenId, ToolOptions, Vocabulary};
+use premask::{CompileOptions, ErrorKind, Grammar, Limits, SchemaOptions, TokenId, ToolOptions, Vocabulary};
+use serde_json::{Map, Value, json};
 
 const STOP: TokenId = 256;
 const CALL: TokenId = 257;
@@ -55,9 +56,87 @@ fn samples_of_each_tool_format_stream_into_valid_calls() {
             assert!(message == stream.message() && !message.is_partial && !message.calls.is_empty(), "{message:?}");
             assert_eq!(deltas.iter().filter(|delta| matches!(delta, Delta::Call { .. })).count(), message.calls.len());
             for call in message.calls {
-                let arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap();
+                let arguments: Value = serde_json::from_str(&call.arguments).unwrap();
                 assert!(arguments["n"].as_f64() == Some(1.0) || arguments["n"] == "2", "{arguments}");
             }
         }
     }
+}
+
+fn xml_tool(parameters: &Value) -> premask::Result<Tools> {
+    let options = ToolOptions { format: Format::QwenXml, ..ToolOptions::default() };
+    Tools::new(&json!([{"name": "f", "parameters": parameters}]).to_string(), &options, &SchemaOptions::default())
+}
+
+fn xml_call(members: impl IntoIterator<Item = (String, String)>) -> String {
+    let member = |(key, value)| format!("<parameter={key}>\n{value}\n</parameter>\n");
+    format!(
+        "<tool_call>\n<function=f>\n{}</function>\n</tool_call>",
+        String::from_iter(members.into_iter().map(member))
+    )
+}
+
+fn first_arguments(tools: &Tools, output: &str) -> Value {
+    serde_json::from_str(&tools.parse(output).unwrap().calls[0].arguments).unwrap()
+}
+
+#[test]
+fn the_last_argument_can_decide_the_type_of_the_first() {
+    let keys = || (0..40).map(|index| format!("k{index}"));
+    let alternative = |kind: &str| {
+        let mut properties = Map::from_iter(keys().map(|key| (key, json!({"type": ["integer", "string"]}))));
+        properties.extend([("k0".into(), json!({"type": kind})), ("kind".into(), json!({"const": kind}))]);
+        json!({"required": Vec::from_iter(properties.keys()), "properties": properties})
+    };
+    let tools = xml_tool(&json!({"anyOf": [alternative("integer"), alternative("string")]})).unwrap();
+    let output = xml_call(keys().map(|key| (key, "1".into())).chain([("kind".into(), "string".into())]));
+    let arguments = first_arguments(&tools, &output);
+    assert_eq!((&arguments["k0"], &arguments["k1"]), (&json!("1"), &json!(1)));
+}
+
+#[test]
+fn untyped_values_are_all_checked_or_are_an_error() {
+    let parameters = json!({"additionalProperties": {"type": ["integer", "string"], "minimum": 10}});
+    let output = xml_call((0..6000).map(|index| (format!("k{index}"), "1".into())));
+    assert!(
+        first_arguments(&xml_tool(&parameters).unwrap(), &output).as_object().unwrap().values().all(|it| it == "1")
+    );
+    let tools = Limits { max_work: 200_000, ..Limits::DEFAULT }.apply(|| xml_tool(&parameters)).unwrap();
+    assert_eq!(tools.parse(&output).unwrap_err().kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn an_untyped_value_that_is_cut_off_leaves_json() {
+    let tools = xml_tool(&json!({"properties": {"a": {}}})).unwrap();
+    for (text, value) in [("[see] it", json!("[see] it")), ("5, 6", json!("5, 6")), ("[5, [6, 7.", json!([5, [6]]))] {
+        let output = format!("<tool_call>\n<function=f>\n<parameter=a>\n{text}");
+        assert_eq!(first_arguments(&tools, &output), json!({"a": value}));
+    }
+}
+
+#[test]
+fn deep_arguments_need_no_native_stack() {
+    let job = || {
+        let value = "[".repeat(20_000) + &"]".repeat(20_000);
+        let json = format!("<tool_call>\n{{\"name\": \"f\", \"arguments\": {{\"a\": {value}}}}}\n</tool_call>");
+        let parameters = json!({"properties": {"a": {}}});
+        let definitions = json!([{"name": "f", "parameters": parameters}]).to_string();
+        let hermes = Tools::new(&definitions, &ToolOptions::default(), &SchemaOptions::default()).unwrap();
+        for (tools, output) in
+            [(hermes, json), (xml_tool(&parameters).unwrap(), xml_call([("a".into(), value.clone())]))]
+        {
+            for end in [output.len(), output.len() - 10_000] {
+                assert_eq!(tools.parse(&output[..end]).unwrap().calls[0].arguments, format!("{{\"a\": {value}}}"));
+            }
+        }
+    };
+    std::thread::Builder::new().stack_size(256 << 10).spawn(job).unwrap().join().unwrap();
+}
+
+#[test]
+fn the_number_of_tools_is_bounded_by_work() {
+    let definitions = Value::from_iter((0..1000).map(|index| json!({"name": format!("t{index}")}))).to_string();
+    let read = || Tools::new(&definitions, &ToolOptions::default(), &SchemaOptions::default());
+    assert!(read().is_ok());
+    assert_eq!(Limits { max_work: 100_000, ..Limits::DEFAULT }.apply(read).unwrap_err().kind(), ErrorKind::Limit);
 }

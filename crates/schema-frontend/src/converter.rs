@@ -1,7 +1,7 @@
 //! Runs the stages on one schema after another, into one grammar.
 
-use gbnf_frontend::regular::Budget;
-use gbnf_frontend::{Builder, ExprId};
+use gbnf_frontend::regular::{Budget, cap};
+use gbnf_frontend::{Builder, ExprId, limits};
 use hashbrown::HashMap;
 
 use crate::algebra::Algebra;
@@ -12,10 +12,12 @@ use crate::notation::Syntax;
 use crate::read::{self, Drops, Resolver};
 use crate::{Json, Kinds, Members, Notation, Options, SchemaError, SchemaErrorKind, Whitespace, envelope};
 
-/// The steps that each byte of a schema adds to its budget, so that size alone never exhausts it.
-const STEPS_PER_BYTE: usize = 16;
-/// The steps that all the schemas of one converter may take together, beyond those that their bytes add.
-const TOTAL_STEPS: usize = 10 * Budget::DEFAULT_STEPS;
+/// The steps after which a lenient conversion drops the keyword that it is at, and those that each byte of the schema
+/// adds to them, so that size alone drops nothing.
+const LENIENT_STEPS: usize = 10_000_000;
+const LENIENT_STEPS_PER_BYTE: usize = 16;
+/// The steps of the meter that it costs to set up the stages for one schema.
+const SETUP_STEPS: usize = 500;
 /// How often a lenient conversion starts again without the keywords that stopped it.
 const MAX_ATTEMPTS: usize = 8;
 
@@ -39,8 +41,6 @@ const MAX_ATTEMPTS: usize = 8;
 #[derive(Default)]
 pub struct Converter {
     notations: HashMap<(Notation, Whitespace), (Syntax, Shared)>,
-    /// The steps that the schemas so far have taken, beyond those that their bytes added.
-    spent: usize,
 }
 
 impl Converter {
@@ -83,13 +83,11 @@ impl Converter {
     ) -> Result<(ExprId, Normal), SchemaError> {
         let root = schema.as_root();
         envelope::check(&root)?;
-        if self.spent > TOTAL_STEPS {
-            return Err(Fault::limit(TOTAL_STEPS, "steps for all schemas together").or_at(Some(&root)).into());
-        }
+        let notation_steps: usize = notation.excludes.iter().map(|word| 4 + word.len() / 4).sum();
+        limits::spend(SETUP_STEPS + notation_steps).map_err(Fault::from)?;
         let (syntax, shared) = (self.notations.entry((notation.clone(), options.whitespace)))
             .or_insert_with(|| (Syntax::new(notation), Shared::new(builder, options.whitespace, notation)));
-        let mut job =
-            Job { root: &root, kinds, resolver: Resolver::new(&root, documents), syntax, spent: &mut self.spent };
+        let mut job = Job { root: &root, kinds, resolver: Resolver::new(&root, documents)?, syntax };
         let mut result = job.normalize(options);
         let is_unsatisfiable =
             |error: &SchemaError| matches!(error.kind, SchemaErrorKind::Unsatisfiable(_) | SchemaErrorKind::Unwritable);
@@ -101,7 +99,7 @@ impl Converter {
         }
         let (mut normal, warnings) = result?;
         warnings.into_iter().chain(normal.warnings.drain(..)).for_each(|warning| builder.warn(warning));
-        Ok((lower::lower(&normal, &root, builder, syntax, shared), normal))
+        Ok((lower::lower(&normal, &root, builder, syntax, shared)?, normal))
     }
 }
 
@@ -111,21 +109,20 @@ struct Job<'a, 'd> {
     kinds: Kinds,
     resolver: Resolver<'d>,
     syntax: &'a mut Syntax,
-    spent: &'a mut usize,
 }
 
 impl Job<'_, '_> {
     /// Reads and normalizes, again and again while a lenient conversion finds keywords to drop.
     fn normalize(&mut self, options: &Options) -> Result<(Normal, Vec<String>), SchemaError> {
-        let allowance = STEPS_PER_BYTE * self.root.source().len();
+        let lenient_steps = || cap(LENIENT_STEPS).saturating_add(LENIENT_STEPS_PER_BYTE * self.root.source().len());
+        let budget = if options.lenient { Budget::new(lenient_steps()) } else { Budget::default() };
         let mut drops = Drops::new(options.lenient);
         let mut attempts = 1;
         loop {
-            let mut algebra = Algebra::new(Budget::new(Budget::DEFAULT_STEPS + allowance));
+            let mut algebra = Algebra::new(budget.clone());
             let (term, warnings) = read::read(self.root, options, &mut self.resolver, &mut drops, &mut algebra)?;
             let term = algebra.terms.and(term, self.kinds.into());
             let normal = normal::normalize(self.root, term, options, self.syntax, &mut algebra);
-            *self.spent += algebra.budget.spent().saturating_sub(allowance);
             let faults = match normal {
                 Ok(normal) => return Ok((normal, warnings)),
                 Err(faults) => faults,

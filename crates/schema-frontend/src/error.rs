@@ -3,7 +3,8 @@
 use std::fmt;
 
 use gbnf_frontend::Place;
-use gbnf_frontend::regular::{RegexError, RegexErrorKind, TooLarge};
+use gbnf_frontend::limits::LimitError;
+use gbnf_frontend::regular::{RegexError, RegexErrorKind, TooLarge, cap};
 
 use crate::json::Json;
 
@@ -63,9 +64,20 @@ pub enum SchemaErrorKind {
     /// Every valid value has a string or a key that the [`Notation`](crate::Notation) cannot write.
     #[error("no valid value can be written: a string or a key would hold a marker of the style or an excluded string")]
     Unwritable,
-    /// A limit is exceeded.
-    #[error("too complex: it needs more than the limit of {limit} {unit}")]
-    Limit {
+    /// One of the caller's limits is passed.
+    #[error(transparent)]
+    Limit(LimitError),
+    /// One keyword or one value takes more than its share of the work.
+    #[error("too complex: it needs more than {limit} {unit} (a cap that grows with the limit `max_work`)")]
+    TooComplex {
+        /// The most that is allowed.
+        limit: usize,
+        /// What is counted.
+        unit: &'static str,
+    },
+    /// A number or a document has more than this reader can hold.
+    #[error("too long: it has more than the limit of {limit} {unit}")]
+    TooLong {
         /// The most that is allowed.
         limit: usize,
         /// What is counted.
@@ -81,15 +93,16 @@ impl SchemaErrorKind {
     fn is_limit(&self) -> bool {
         match self {
             Self::Pattern { error, .. } => error.is_limit(),
-            kind => matches!(kind, Self::Limit { .. }),
+            kind => matches!(kind, Self::Limit(_) | Self::TooComplex { .. } | Self::TooLong { .. }),
         }
     }
 
-    /// Whether the schema is sound, and only enforcing it fails.
+    /// Whether the schema is sound, and could go on without the keyword.
     pub(crate) fn is_refusal(&self) -> bool {
         match self {
             Self::Pattern { error, .. } => !matches!(error.kind, RegexErrorKind::Syntax(_)),
-            kind => matches!(kind, Self::Limit { .. } | Self::Unenforceable(_)),
+            Self::Limit(limit) => matches!(limit, LimitError::Nesting(_)),
+            kind => matches!(kind, Self::TooComplex { .. } | Self::TooLong { .. } | Self::Unenforceable(_)),
         }
     }
 
@@ -118,7 +131,7 @@ impl SchemaError {
 impl fmt::Display for SchemaError {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         if let Some(key) = &self.key {
-            write!(out, "`{key}`: ")?;
+            write!(out, "`{key:.200}`: ")?;
         }
         write!(out, "{}", self.kind)?;
         self.document.as_ref().map_or(Ok(()), |uri| write!(out, " (in the document {uri:?})"))
@@ -129,6 +142,22 @@ impl std::error::Error for SchemaError {}
 
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
+/// A bound on one keyword or one value. Past it there is still work left, so a lenient conversion can go on.
+pub(crate) struct Cap {
+    /// The bound at the default `max_work`.
+    pub usual: usize,
+    pub unit: &'static str,
+}
+
+impl Cap {
+    pub fn check(&self, count: usize) -> Result<()> {
+        if count <= self.usual || count <= cap(self.usual) {
+            return Ok(());
+        }
+        Err(SchemaErrorKind::TooComplex { limit: cap(self.usual), unit: self.unit }.into())
+    }
+}
+
 /// An error on its way out. The innermost caller that knows a place supplies it.
 #[derive(Clone, Debug)]
 pub(crate) struct Fault {
@@ -137,8 +166,8 @@ pub(crate) struct Fault {
 }
 
 impl Fault {
-    pub fn limit(limit: usize, unit: &'static str) -> Self {
-        SchemaErrorKind::Limit { limit, unit }.into()
+    pub fn too_long(limit: usize, unit: &'static str) -> Self {
+        SchemaErrorKind::TooLong { limit, unit }.into()
     }
 
     /// Blames `json`, unless the fault has a place already.
@@ -165,9 +194,16 @@ impl From<SchemaErrorKind> for Fault {
 impl From<TooLarge> for Fault {
     fn from(limit: TooLarge) -> Self {
         match limit {
-            TooLarge::States(limit) => Self::limit(limit, "states"),
-            TooLarge::Steps(limit) => Self::limit(limit, "steps"),
+            TooLarge::States(limit) => SchemaErrorKind::TooComplex { limit, unit: "states" }.into(),
+            TooLarge::Steps(limit) => SchemaErrorKind::TooComplex { limit, unit: "steps" }.into(),
+            TooLarge::Limit(limit) => limit.into(),
         }
+    }
+}
+
+impl From<LimitError> for Fault {
+    fn from(limit: LimitError) -> Self {
+        SchemaErrorKind::Limit(limit).into()
     }
 }
 

@@ -6,7 +6,7 @@
 use std::sync::{Arc, OnceLock};
 
 use gbnf_frontend::Count;
-use gbnf_frontend::regular::{Automaton, Budget, Regex};
+use gbnf_frontend::regular::{Automaton, Regex, built_in};
 
 /// Which way to err where a set is not known exactly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,18 +63,16 @@ impl Format {
 
     pub fn automaton(&self, bias: Bias) -> &Arc<Automaton> {
         self.automata[bias as usize].get_or_init(|| {
-            let budget = &mut Budget::default();
-            let automaton = match bias {
+            Arc::new(built_in(|budget| match bias {
                 Bias::Narrow => self.regex().automaton(budget),
                 Bias::Wide => parse(&format!("(?s){}", self.wide)).automaton(budget),
-            };
-            Arc::new(automaton.expect("a format's automaton is small"))
+            }))
         })
     }
 }
 
 fn parse(pattern: &str) -> Regex {
-    Regex::whole(pattern).expect("a format's regex is valid")
+    built_in(|_| Regex::whole(pattern))
 }
 
 static FORMATS: [Format; 24] = [
@@ -204,6 +202,8 @@ fn uuid(version: &str, variant: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use gbnf_frontend::regular::Budget;
+
     use super::*;
 
     #[test]

@@ -2,20 +2,25 @@
 //! number, and the way from a value back to the root.
 //!
 //! `serde_json` checks the syntax first, so the scanner here may trust its input.
+//!
+//! References let a schema come back to one value any number of times, so each move through a tree goes on the meter.
+//! The moves cannot fail: a caller that loops must look at the meter.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::rc::Rc;
 
-use gbnf_frontend::Place;
+use gbnf_frontend::{Place, limits};
 use serde::de::IgnoredAny;
 
 use crate::error::{Fault, Result};
 use crate::{SchemaError, SchemaErrorKind};
 
-const MAX_DEPTH: usize = 1000;
+/// Offsets have 32 bits, and a document's text can be twice as long as its source.
 const MAX_BYTES: usize = 1 << 30;
+/// The steps that it costs to keep a value.
+const NODE_STEPS: usize = size_of::<Node>() / 4;
 
 /// One value of a document. Two are equal when they are the same place in the same document.
 #[derive(Clone)]
@@ -76,8 +81,9 @@ impl Json {
     pub(crate) fn parse_document(text: &str, uri: &str, serial: u32) -> Result<Self> {
         let source = text.strip_prefix('\u{FEFF}').unwrap_or(text);
         if source.len() > MAX_BYTES {
-            return Err(Fault::limit(MAX_BYTES, "bytes"));
+            return Err(Fault::too_long(MAX_BYTES, "bytes"));
         }
+        limits::spend(source.len() / 2)?;
         if let Err(error) = serde_json::from_str::<IgnoredAny>(source) {
             let line_start: usize = source.split_inclusive('\n').take(error.line().max(1) - 1).map(str::len).sum();
             let message = error.to_string();
@@ -87,6 +93,7 @@ impl Json {
         }
         let mut document = Document { uri: uri.into(), serial, text: source.into(), nodes: Vec::new() };
         document.scan(source).map_err(|(kind, offset)| SchemaError::in_text(kind, place_of(source, offset), uri))?;
+        limits::spend(NODE_STEPS * document.nodes.len())?;
         Ok(Self { document: Rc::new(document), index: 0, root: 0 })
     }
 
@@ -144,13 +151,20 @@ impl Json {
 
     /// The value itself, then each value around it, up to the root.
     pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
-        std::iter::successors(Some(self.clone()), Self::parent)
+        std::iter::successors(Some(self.clone()), Self::parent).inspect(|_| _ = limits::spend(1))
     }
 
     /// The items of an array, or the members of an object.
     pub fn children(&self) -> impl Iterator<Item = Self> {
         let within = |index: u32| (index < self.node().end).then(|| self.at(index));
         std::iter::successors(within(self.index + 1), move |child| within(child.node().end))
+            .inspect(Self::charge_for_a_look)
+    }
+
+    /// Charges for reading its key, and its text if it is a scalar.
+    fn charge_for_a_look(&self) {
+        let Node { tag, text, key, .. } = self.node();
+        _ = limits::spend(1 + (key.len() + if matches!(tag, b'{' | b'[') { 0 } else { text.len() }) / 4);
     }
 
     /// The member with this key. Of several, the last counts.
@@ -193,6 +207,7 @@ impl Json {
                 key => pointer.push_str(key),
             }
         }
+        _ = limits::spend(pointer.len() / 2);
         pointer
     }
 }
@@ -242,9 +257,7 @@ impl Document {
             self.nodes.push(Node { tag, text, key: key.take().unwrap_or_default(), position, parent, end: index + 1 });
             if matches!(tag, b'{' | b'[') {
                 open.push((index, 0));
-                if open.len() > MAX_DEPTH {
-                    return Err((SchemaErrorKind::Limit { limit: MAX_DEPTH, unit: "levels of JSON nesting" }, start));
-                }
+                limits::check_nesting(open.len()).map_err(|limit| (SchemaErrorKind::Limit(limit), start))?;
             }
         }
         Ok(())

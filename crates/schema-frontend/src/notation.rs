@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use gbnf_frontend::regular::{Automaton, Budget, Delimiters, Regex, TooLarge};
+use gbnf_frontend::regular::{Automaton, Budget, Delimiters, Regex, TooLarge, built_in};
 use hashbrown::HashMap;
 
 use crate::Style;
@@ -123,7 +123,7 @@ impl Syntax {
         }
         let mut banned: Vec<_> = self.banned.iter().map(String::as_str).collect();
         let only = |keys: &Automaton, pattern, budget: &mut Budget| {
-            keys.intersection(&Regex::whole(pattern).expect("the pattern is valid").automaton(budget)?, budget)
+            keys.intersection(&built_in(|_| Regex::whole(pattern)).automaton(budget)?, budget)
         };
         let automaton = match filter {
             Filter::Raw => Delimiters::new(&[], &banned, budget)?.text().clone(),
@@ -153,6 +153,7 @@ impl Syntax {
         filter: Filter,
         budget: &mut Budget,
     ) -> Result<Arc<Automaton>, TooLarge> {
+        budget.spend(strings.weight() / 4)?;
         let key = (strings, filter);
         if let Some(known) = self.filtered.get(&key) {
             return Ok(known.clone());

@@ -141,6 +141,16 @@ impl<Cause: Into<LoadErrorKind>> From<Cause> for Fault {
 }
 
 impl LoadErrorKind {
+    /// Whether the source is too large, rather than wrong.
+    pub fn is_limit(&self) -> bool {
+        matches!(
+            self,
+            Self::TooLarge { .. }
+                | Self::TooManyIds { .. }
+                | Self::Vocabulary(VocabularyError::TooLarge | VocabularyError::TokenTooLong { .. })
+        )
+    }
+
     pub(crate) fn at(self, place: Place) -> Fault {
         Fault { place: Some(place), kind: self }
     }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::TriggerToken;
 use crate::Place;
+use crate::limits::LimitError;
 use crate::regular::{RegexError, TooLarge};
 
 /// One trigger, as errors name it.
@@ -57,8 +58,8 @@ pub enum LazyError {
     NeedsVocabulary,
     #[error("a trigger reaches inside a part of the grammar that cannot be cut")]
     CannotCut,
-    #[error("there are more than {limit} trigger tokens")]
-    TooManyTokens { limit: usize },
+    #[error(transparent)]
+    Limit(#[from] LimitError),
     #[error("the triggers are too complex for this grammar: {0}")]
     TooLarge(#[from] TooLarge),
 }
@@ -77,7 +78,7 @@ impl LazyError {
     pub fn is_limit(&self) -> bool {
         match self {
             Self::Pattern { error, .. } => error.is_limit(),
-            error => matches!(error, Self::TooLarge(_) | Self::TooManyTokens { .. }),
+            error => matches!(error, Self::TooLarge(_) | Self::Limit(_)),
         }
     }
 

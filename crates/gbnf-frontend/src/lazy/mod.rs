@@ -15,13 +15,10 @@ use serde::{Deserialize, Serialize};
 use crate::product::{Product, Source};
 use crate::regular::preferred::{BEGIN, Pattern};
 use crate::regular::{Automaton, Budget, Delimiters, Reach};
-use crate::{Builder, Count, Expr, ExprId, Grammar, Graph, GraphNode, Place, TokenRef, TokenTerminal};
+use crate::{Builder, Count, Expr, ExprId, Grammar, Graph, GraphNode, Place, TokenRef, TokenTerminal, limits};
 pub use error::{LazyError, Trigger};
 use stretch::Stretch;
 use tokens::TriggerTokens;
-
-/// The steps that each expression and each byte of a trigger add to the budget, so that size alone never exhausts it.
-const STEPS_PER_ITEM: usize = 400;
 
 /// What ends the free text of a lazy grammar. `docs/lazy-grammars.md` says exactly when each kind fires.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,13 +84,13 @@ fn build(grammar: &Grammar, triggers: &Triggers, vocabulary: Option<&dyn Tokens>
     if has_no_text && tokens.is_empty() {
         return Err(LazyError::NoTriggers);
     }
-    let items = grammar.exprs().len() + words.iter().chain(patterns).map(String::len).sum::<usize>();
-    let mut budget = Budget::new(Budget::DEFAULT_STEPS + STEPS_PER_ITEM * items);
+    let spellings = tokens.iter().map(|token| if let TriggerToken::Spelling(text) = token { text.len() } else { 0 });
+    limits::check_source(words.iter().chain(patterns).map(String::len).chain(spellings).sum())?;
+    let mut budget = Budget::default();
+    budget.spend(16 * (words.len() + tokens.len()))?;
     let mut builder = Builder::new();
     let patterns = patterns.iter().map(|text| Search::new(text, &mut budget)).collect::<Result<_, _>>()?;
     let tokens = TriggerTokens::new(tokens, vocabulary, has_no_text, &mut builder)?;
-    let spelled = grammar.exprs().map(|(_, expr)| if let Expr::Spelled(text) = expr { text.len() } else { 0 });
-    budget.spend(tokens.all.len().saturating_mul(spelled.sum()))?;
     let source = Source::new(grammar, &mut builder, |builder, id, copy| match grammar.expr(id) {
         Expr::Spelled(text) if !tokens.all.is_empty() => tokens.spell(builder, text, 0),
         _ => copy,

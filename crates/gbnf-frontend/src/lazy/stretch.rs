@@ -7,7 +7,7 @@ use super::LazyError;
 use super::tokens::TriggerTokens;
 use crate::product::{Machine, Source, split_class};
 use crate::regular::{Automaton, Budget};
-use crate::{Builder, Expr, ExprId, Place, RangeSet, TokenRef, TokenTerminal};
+use crate::{Builder, Expr, ExprId, Place, RangeSet, TokenRef, TokenTerminal, limits};
 
 /// Runs an automaton over the start of a grammar, until it is in a state in which its trigger has fired.
 pub(super) struct Stretch<'a> {
@@ -25,6 +25,7 @@ impl<'a> Stretch<'a> {
         source: &'a Source,
         tokens: &'a TriggerTokens,
     ) -> Self {
+        _ = limits::spend(4 * automaton.weight());
         let fired = (0..automaton.state_count() as u32).map(&has_fired).collect();
         Self { automaton, source, tokens, fired, brief: automaton.brief_states(has_fired) }
     }

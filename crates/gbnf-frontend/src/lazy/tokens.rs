@@ -3,10 +3,7 @@
 use super::{LazyError, Tokens, Trigger, TriggerToken};
 use crate::product::{Machine, Product, Source};
 use crate::regular::Budget;
-use crate::{Builder, Expr, ExprId, Place, RangeSet, TokenRef, TokenTerminal};
-
-/// How many trigger tokens there may be.
-const MAX_TOKENS: usize = 1_000;
+use crate::{Builder, Expr, ExprId, Place, RangeSet, TokenRef, TokenTerminal, limits};
 
 /// A trigger token, with as much as is known about it.
 pub(super) struct Token<'a> {
@@ -32,9 +29,6 @@ impl<'a> TriggerTokens<'a> {
         are_alone: bool,
         builder: &mut Builder,
     ) -> Result<Self, LazyError> {
-        if triggers.len() > MAX_TOKENS {
-            return Err(LazyError::TooManyTokens { limit: MAX_TOKENS });
-        }
         let mut tokens = Self { all: Vec::new(), vocabulary, are_reserved: true };
         for trigger in triggers {
             let (id, text) = match trigger {
@@ -91,8 +85,15 @@ impl<'a> TriggerTokens<'a> {
     /// would fire, so only text will do. Further on, the token stands for its spelling even if it is reserved.
     pub fn spell(&self, builder: &mut Builder, text: &str, waiting_bytes: usize) -> ExprId {
         let mut places = Vec::new();
+        if limits::spend(self.all.len() / 4).is_err() {
+            return ExprId::NOTHING;
+        }
         for (name, token) in self.all.iter().filter_map(|token| Some((token.text?, token.expr))) {
+            let known = places.len();
             places.extend(text.match_indices(name).map(|(start, _)| (start, std::cmp::Reverse(name.len()), token)));
+            if limits::spend(2 + (name.len() + text.len()) / 4 + 16 * (places.len() - known)).is_err() {
+                return ExprId::NOTHING;
+            }
         }
         places.sort_unstable();
         let (mut parts, mut done) = (Vec::new(), 0);
@@ -108,12 +109,13 @@ impl<'a> TriggerTokens<'a> {
         builder.sequence(parts)
     }
 
-    /// What it costs at most to read a terminal, and to [`spell`](Self::spell) it.
+    /// What it costs at most to read a terminal.
     pub fn steps_to_read(&self, terminal: &Expr) -> usize {
         match terminal {
-            Expr::Literal(text) | Expr::Spelled(text) => text.len() * (1 + self.all.len()) / 4,
+            Expr::Literal(text) | Expr::Spelled(text) => text.len() / 4,
             Expr::Class(set) => set.code_points().ranges().len(),
-            _ => self.all.len(),
+            Expr::Token(terminal) => self.all.len() + terminal.named.size() / 4,
+            _ => 0,
         }
     }
 

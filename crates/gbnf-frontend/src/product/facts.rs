@@ -1,6 +1,6 @@
 //! Which expressions match some text, and which match the empty text.
 
-use crate::{Expr, ExprId, Grammar};
+use crate::{Expr, ExprId, Grammar, limits};
 
 /// For each expression, whether it matches some text. Sets, and the counts of graphs, are taken to fit.
 pub(super) fn finishing(grammar: &Grammar) -> Vec<bool> {
@@ -62,6 +62,7 @@ impl Clauses {
     }
 
     fn solve(mut self, size: usize) -> Vec<bool> {
+        _ = limits::spend(8 * (self.heads.len() + self.conditions.len()));
         self.conditions.sort_unstable();
         let mut holds = vec![false; size];
         let mut todo: Vec<_> = self.heads.iter().filter(|(_, open)| *open == 0).map(|(head, _)| *head).collect();

@@ -10,11 +10,14 @@ use fxhash::FxBuildHasher;
 use indexmap::IndexSet;
 use smallvec::SmallVec;
 
-use super::Spelling;
-use crate::{Builder, CharSet, Count, ExprId, Graph, GraphNode};
+use super::{Budget, Spelling, TooLarge, cap};
+use crate::{Builder, CharSet, Count, ExprId, Graph, GraphNode, limits};
 
 /// The code points of all characters.
 pub(super) const SCALARS: [Range<u32>; 2] = [0..0xD800, 0xE000..0x11_0000];
+
+/// The steps of the meter that it costs to keep a state.
+const STATE_STEPS: usize = 20;
 
 /// A regular language of characters.
 ///
@@ -56,65 +59,16 @@ pub(super) fn ranges_between(cuts: &mut Vec<u32>) -> impl Iterator<Item = Range<
     cuts.windows(2).map(|pair| pair[0]..pair[1])
 }
 
-/// A bound on work, shared by the operations of one job. It counts steps, never time, so results are reproducible.
-#[derive(Clone, Debug)]
-pub struct Budget {
-    limit: usize,
-    spent: usize,
-}
-
-impl Budget {
-    /// The steps of a default budget, which last a few tenths of a second.
-    pub const DEFAULT_STEPS: usize = 10_000_000;
-
-    /// A budget of this many steps.
-    pub fn new(steps: usize) -> Self {
-        Self { limit: steps, spent: 0 }
-    }
-
-    /// Counts `steps` more steps, and fails once there have been too many.
-    pub fn spend(&mut self, steps: usize) -> Result<(), TooLarge> {
-        self.spent = self.spent.saturating_add(steps);
-        if self.spent > self.limit { Err(TooLarge::Steps(self.limit)) } else { Ok(()) }
-    }
-
-    /// The steps counted so far.
-    pub fn spent(&self) -> usize {
-        self.spent
-    }
-
-    /// Runs `attempt` with at most `steps` of this budget, for work that has a fallback.
-    pub fn attempt<T>(&mut self, steps: usize, attempt: impl FnOnce(&mut Self) -> Result<T, TooLarge>) -> Option<T> {
-        let mut share = Self::new(steps.min(self.limit.saturating_sub(self.spent)));
-        let result = attempt(&mut share);
-        self.spent += share.spent.min(share.limit);
-        result.ok()
-    }
-}
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self::new(Self::DEFAULT_STEPS)
-    }
-}
-
-/// The limit that a construction exceeded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum TooLarge {
-    /// The states of one automaton.
-    #[error("it needs more than the limit of {0} states")]
-    States(usize),
-    /// The steps of a [`Budget`].
-    #[error("it needs more than the limit of {0} steps")]
-    Steps(usize),
-}
-
 /// Collects the moves out of one state, for [`Automaton::explore`].
 #[derive(Debug)]
 pub struct Moves<S> {
     known: IndexSet<S, FxBuildHasher>,
     spans: Spans,
+    budget: Budget,
+    /// The steps that are not yet taken from the budget.
     work: usize,
+    max_states: usize,
+    failure: Option<TooLarge>,
 }
 
 impl<S: Eq + Hash> Moves<S> {
@@ -132,13 +86,39 @@ impl<S: Eq + Hash> Moves<S> {
 
     /// Counts work that the moves themselves do not show.
     pub fn charge(&mut self, steps: usize) {
-        self.work += steps;
+        self.work = self.work.saturating_add(steps);
+    }
+
+    /// Makes the whole exploration fail, for having too many states.
+    pub fn give_up(&mut self) {
+        self.failure.get_or_insert(TooLarge::States(self.max_states));
+    }
+
+    /// Whether the exploration has failed. Where one state can take long, its loops ask this and stop.
+    pub fn is_over(&mut self) -> bool {
+        const UNCHECKED_STEPS: usize = 4096;
+        if self.work > UNCHECKED_STEPS {
+            self.pay();
+        }
+        self.failure.is_some()
+    }
+
+    fn pay(&mut self) {
+        self.failure = self.failure.or(self.budget.spend(std::mem::take(&mut self.work)).err());
+        if self.known.len() > self.max_states {
+            self.give_up();
+        }
     }
 }
 
 impl Automaton {
-    /// The most states that [`explore`](Self::explore), and so any operation with a budget, makes.
+    /// The usual value of [`max_states`](Self::max_states).
     pub const MAX_STATES: usize = 100_000;
+
+    /// The most states that [`explore`](Self::explore), and so any operation with a budget, makes.
+    pub fn max_states() -> usize {
+        cap(Self::MAX_STATES)
+    }
 
     /// The automaton of a machine given as code: `expand` reports a state's moves and returns whether it accepts.
     /// States are hashed as integers.
@@ -147,30 +127,40 @@ impl Automaton {
         budget: &mut Budget,
         mut expand: impl FnMut(&S, &mut Moves<S>) -> bool,
     ) -> Result<Self, TooLarge> {
-        let mut moves = Moves { known: IndexSet::from_iter([start]), spans: Spans::new(), work: 0 };
+        let mut moves = Moves {
+            known: IndexSet::from_iter([start]),
+            spans: Spans::new(),
+            budget: budget.clone(),
+            work: 0,
+            max_states: Self::max_states(),
+            failure: None,
+        };
         let mut states = Vec::new();
-        while let Some(state) = moves.known.get_index(states.len()).cloned() {
+        while let Some(state) = moves.known.get_index(states.len()).filter(|_| moves.failure.is_none()).cloned() {
             let accepting = expand(&state, &mut moves);
             states.push(State { accepting, spans: std::mem::take(&mut moves.spans) });
-            budget.spend(4 + std::mem::take(&mut moves.work))?;
-            if moves.known.len() > Self::MAX_STATES {
-                return Err(TooLarge::States(Self::MAX_STATES));
-            }
+            moves.charge(4);
+            moves.pay();
         }
-        Ok(Self { states })
+        *budget = moves.budget;
+        moves.failure.map_or(Ok(Self { states }), Err)
     }
 
-    /// The trie that accepts exactly `words`.
+    /// The trie that accepts exactly `words`. It stops short if it overdraws the meter.
     pub fn from_words<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
         let mut words: Vec<_> = words.into_iter().collect();
         words.sort_unstable();
         let mut states = vec![State::default()];
         for word in words {
             let mut at = 0;
+            if limits::spend(8 + word.len()).is_err() {
+                break;
+            }
             for code in word.chars().map(u32::from) {
                 // The words are sorted, so only the newest span can be shared.
                 at = match states[at].spans.last() {
                     Some((codes, target)) if codes.start == code => *target as usize,
+                    _ if limits::spend(STATE_STEPS).is_err() => break,
                     _ => {
                         let fresh = states.len();
                         states[at].spans.push((code..code + 1, fresh as u32));
@@ -187,6 +177,11 @@ impl Automaton {
     /// How many states there are.
     pub fn state_count(&self) -> usize {
         self.states.len()
+    }
+
+    /// The steps of the meter that it costs to go through it once.
+    pub fn weight(&self) -> usize {
+        self.states.iter().map(|state| 2 + state.spans.len()).sum()
     }
 
     /// Whether `text` is in the language.
@@ -264,6 +259,7 @@ impl Automaton {
             cuts.clear();
             cuts.extend(self.cuts(Some(state)));
             cuts.extend(escapes.iter().flat_map(|&(character, _)| [u32::from(character), u32::from(character) + 1]));
+            moves.charge(cuts.len());
             for codes in ranges_between(&mut cuts) {
                 let target = match escapes.iter().find(|(character, _)| u32::from(*character) == codes.start) {
                     Some((_, escape)) => escape.as_ref().chars().try_fold(state, |at, next| self.step(at, next.into())),
@@ -278,6 +274,7 @@ impl Automaton {
 
     /// An automaton of every other text. It has at most one state more.
     pub fn complement(&self) -> Self {
+        _ = limits::spend(8 * self.weight());
         let sink = self.states.len() as u32;
         let mut needs_sink = false;
         let mut flip = |state: &State| {
@@ -307,6 +304,7 @@ impl Automaton {
 
     /// The automaton as graph nodes, numbered like its states. `label` gives the expression for one character of a set.
     pub fn nodes<L>(&self, mut label: impl FnMut(CharSet) -> L) -> impl Iterator<Item = (bool, Vec<(L, u32)>)> {
+        _ = limits::spend(4 * self.weight());
         self.states.iter().map(move |state| {
             let mut spans: SmallVec<[_; 8]> = state.spans.iter().collect();
             spans.sort_by_key(|(_, target)| *target);

@@ -12,11 +12,18 @@ use std::ops::Range;
 use regex_syntax::hir::{Capture, Hir};
 use regex_syntax::{Error, ParserBuilder, ast, is_meta_character};
 
+use super::tree::Tree;
 use super::{Budget, RegexError, RegexErrorKind};
+use crate::limits::{self, LimitError, Limits};
 pub(super) use classes::unicode_word;
 
-/// How deeply groups, repeats, sequences and alternations may nest, each counting as a level.
-const MAX_DEPTH: u32 = 200;
+/// The levels of the tree that one pair of parentheses can add: a repeat, a group, an alternation and a sequence.
+const LEVELS_PER_GROUP: usize = 4;
+/// The native stack that the parser may take for each level, where it compares alternatives.
+const STACK_BYTES_PER_LEVEL: usize = 2048;
+/// The steps that the parser takes for each byte of a pattern, and for each operator, group and class in it.
+const BYTE_STEPS: usize = 8;
+const NODE_STEPS: usize = 24;
 
 /// The characters that `.` does not match in ECMA-262.
 pub(super) const LINE_ENDS: [char; 4] = ['\n', '\r', '\u{2028}', '\u{2029}'];
@@ -55,8 +62,14 @@ impl Group {
     }
 }
 
-/// The tree of `pattern`, and what each of its capture groups stands for.
-pub(super) fn parse(pattern: &str, syntax: Syntax, budget: &mut Budget) -> Result<(Hir, Vec<Group>), RegexError> {
+/// The tree of `pattern`. `edit` changes it first, on a stack that has room for a recursion through it.
+pub(super) fn parse(
+    pattern: &str,
+    syntax: Syntax,
+    budget: &mut Budget,
+    edit: impl FnOnce(Hir) -> Hir,
+) -> Result<Tree, RegexError> {
+    budget.spend(BYTE_STEPS * pattern.len())?;
     let flags = Flags { dotall: syntax.dotall, ..Flags::default() };
     let mut respeller = Respeller { rest: pattern, syntax, flags, ..Respeller::default() };
     let mut origins = Vec::new();
@@ -67,20 +80,28 @@ pub(super) fn parse(pattern: &str, syntax: Syntax, budget: &mut Budget) -> Resul
         let Some(first) = respeller.next() else { break };
         respeller.token(first).map_err(|kind| RegexError::at(kind, pattern, byte_offset))?;
     }
-    budget.spend(respeller.class_steps)?;
-    let hir = ParserBuilder::new().nest_limit(MAX_DEPTH).build().parse(&respeller.out).map_err(|error| {
-        let (kind, respelled_offset) = match &error {
-            Error::Parse(error) if matches!(error.kind(), ast::ErrorKind::NestLimitExceeded(_)) => {
-                (RegexErrorKind::TooDeep { limit: MAX_DEPTH }, error.span().start.offset)
-            }
-            Error::Parse(error) => (invalid(error.kind()), error.span().start.offset),
-            Error::Translate(error) => (invalid(error.kind()), error.span().start.offset),
-            other => (invalid(other), 0),
-        };
-        let token = origins.partition_point(|&(start, _)| start <= respelled_offset) - 1;
-        RegexError::at(kind, pattern, origins[token].1)
-    })?;
-    Ok((hir, respeller.groups))
+    let Respeller { out, groups, steps, levels, .. } = respeller;
+    budget.spend(steps + 2 * out.len())?;
+
+    // Parentheses are checked already, so the parser's own limit only meets repeats of repeats, as in `a{2}{3}`.
+    let max_nesting = Limits::in_force().max_nesting;
+    let max_levels = max_nesting.saturating_add(2).saturating_mul(LEVELS_PER_GROUP);
+    let mut parser = ParserBuilder::new().nest_limit(max_levels.try_into().unwrap_or(u32::MAX)).build();
+    let stack_bytes = STACK_BYTES_PER_LEVEL * (32 + max_levels.min(levels));
+    let hir = stacker::maybe_grow(stack_bytes, stack_bytes, || parser.parse(&out).map(edit).map_err(Box::new))
+        .map_err(|error| {
+            let (kind, respelled_offset) = match &*error {
+                Error::Parse(error) if matches!(error.kind(), ast::ErrorKind::NestLimitExceeded(_)) => {
+                    (LimitError::Nesting(max_nesting).into(), error.span().start.offset)
+                }
+                Error::Parse(error) => (invalid(error.kind()), error.span().start.offset),
+                Error::Translate(error) => (invalid(error.kind()), error.span().start.offset),
+                other => (invalid(other), 0),
+            };
+            let token = origins.partition_point(|&(start, _)| start <= respelled_offset) - 1;
+            RegexError::at(kind, pattern, origins[token].1)
+        })?;
+    Ok(Tree { hir, groups })
 }
 
 fn invalid(reason: impl ToString) -> RegexErrorKind {
@@ -107,8 +128,13 @@ struct Respeller<'a> {
     outer_flags: Vec<Flags>,
     groups: Vec<Group>,
     is_in_string: bool,
-    /// What it will cost the parser to write out the classes so far, and to fold their case.
-    class_steps: usize,
+    /// What the tokens so far will cost the parser, beyond the steps for their bytes.
+    steps: usize,
+    /// At least the depth of the tree so far.
+    levels: usize,
+    /// The ranges past ASCII in the classes so far, and the highest character with which one begins.
+    wide_ranges: usize,
+    highest_range: char,
 }
 
 impl<'a> Respeller<'a> {
@@ -152,6 +178,10 @@ impl<'a> Respeller<'a> {
     fn token(&mut self, first: char) -> Result<(), RegexErrorKind> {
         let Syntax { python, ordered, .. } = self.syntax;
         let is_blank = if python { matches!(first, '\t'..='\r' | ' ') } else { first.is_whitespace() };
+        // The parser copies a token once for each group around it, and merges classes that are alternatives one by one.
+        self.steps += self.outer_flags.len() / 2;
+        self.steps += if is_meta_character(first) { NODE_STEPS } else { 0 };
+        self.steps += if first == '|' { self.wide_ranges / 4 } else { 0 };
         match first {
             '#' if self.flags.verbose => self.rest = self.rest.split_once('\n').map_or("", |(_, rest)| rest),
             _ if self.flags.verbose && is_blank => {}
@@ -223,6 +253,7 @@ impl<'a> Respeller<'a> {
         } else if self.rest.starts_with('+') {
             return Err(RegexErrorKind::Unsupported("a possessive repeat"));
         }
+        self.levels += 1;
         Ok(())
     }
 
@@ -247,7 +278,8 @@ impl<'a> Respeller<'a> {
             return Ok(());
         }
         self.outer_flags.push(outer);
-        Ok(())
+        self.levels += LEVELS_PER_GROUP;
+        Ok(limits::check_nesting(self.outer_flags.len())?)
     }
 
     /// Only a search in ECMA-262 asks what was captured.

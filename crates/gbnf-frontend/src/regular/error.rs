@@ -2,6 +2,7 @@
 
 use super::TooLarge;
 use crate::Place;
+use crate::limits::LimitError;
 
 /// A regex that is malformed, not regular, too large or empty. `Display` gives the cause without the place.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,12 +26,9 @@ pub enum RegexErrorKind {
     /// The pattern has this construct, whose meaning depends on backtracking.
     #[error("{0} is not supported")]
     Unsupported(&'static str),
-    /// Groups and repeats are nested too deeply.
-    #[error("the regex is nested more than {limit} levels deep")]
-    TooDeep {
-        /// The deepest nesting allowed.
-        limit: u32,
-    },
+    /// One of the caller's limits is passed.
+    #[error(transparent)]
+    Limit(LimitError),
     /// Its classes, or the automaton that look-around needs, are too large.
     #[error("the regex is too complex: {0}")]
     TooLarge(TooLarge),
@@ -40,6 +38,13 @@ pub enum RegexErrorKind {
     /// The list of choices is empty.
     #[error("there are no choices")]
     NoChoices,
+}
+
+impl RegexErrorKind {
+    /// Whether the regex is sound but exceeds a limit.
+    pub fn is_limit(&self) -> bool {
+        matches!(self, Self::Limit(_) | Self::TooLarge(_))
+    }
 }
 
 impl RegexError {
@@ -58,7 +63,7 @@ impl RegexError {
 
     /// Whether the regex is sound but exceeds a limit.
     pub fn is_limit(&self) -> bool {
-        matches!(self.kind, RegexErrorKind::TooDeep { .. } | RegexErrorKind::TooLarge(_))
+        self.kind.is_limit()
     }
 }
 
@@ -71,5 +76,17 @@ impl From<RegexErrorKind> for RegexError {
 impl From<TooLarge> for RegexError {
     fn from(limit: TooLarge) -> Self {
         RegexErrorKind::TooLarge(limit).into()
+    }
+}
+
+impl From<LimitError> for RegexErrorKind {
+    fn from(limit: LimitError) -> Self {
+        Self::Limit(limit)
+    }
+}
+
+impl From<LimitError> for RegexError {
+    fn from(limit: LimitError) -> Self {
+        RegexErrorKind::from(limit).into()
     }
 }

@@ -4,6 +4,7 @@
 //! [`Automaton`] is for what the IR cannot say, and reaches it as a [`Graph`](crate::Graph).
 
 mod automaton;
+mod budget;
 mod delimiters;
 mod dialect;
 mod error;
@@ -11,13 +12,15 @@ mod minimize;
 pub mod preferred;
 mod regex;
 mod subsets;
+mod tree;
 
-pub use automaton::{Automaton, Budget, Moves, TooLarge};
+pub use automaton::{Automaton, Moves};
+pub use budget::{Budget, TooLarge, built_in, cap};
 pub use delimiters::{Delimiters, Found, Reach};
 pub use error::{RegexError, RegexErrorKind};
 pub use regex::{Regex, Spelling, Verbatim};
 
-use crate::{Builder, Count, ExprId, Grammar, Place};
+use crate::{Builder, Count, ExprId, Grammar, Place, limits};
 
 /// The grammar of the texts that `pattern` matches from their start to their end.
 ///
@@ -35,6 +38,7 @@ pub fn from_regex(pattern: &str) -> Result<Grammar, RegexError> {
     } else {
         regex.automaton(&mut Budget::default())?.lower(&mut builder, &mut Verbatim, Count::ANY)
     };
+    limits::spend(0)?;
     if body == ExprId::NOTHING {
         return Err(RegexErrorKind::MatchesNothing.into());
     }
@@ -47,8 +51,12 @@ pub fn from_choices(choices: &[impl AsRef<str>]) -> Result<Grammar, RegexError> 
     if choices.is_empty() {
         return Err(RegexErrorKind::NoChoices.into());
     }
-    let mut builder = Builder::new();
-    let literals: Vec<_> = choices.iter().map(|choice| builder.literal(choice.as_ref())).collect();
+    limits::check_source(choices.iter().map(|choice| choice.as_ref().len()).sum())?;
+    let (mut builder, mut literals) = (Builder::new(), Vec::new());
+    for choice in choices {
+        limits::spend(2)?;
+        literals.push(builder.literal(choice.as_ref()));
+    }
     let body = builder.choice(literals);
     Ok(builder.finish(body))
 }

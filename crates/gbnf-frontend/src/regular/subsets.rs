@@ -8,25 +8,19 @@ pub(super) mod nfa;
 
 use fxhash::FxBuildHasher;
 use indexmap::IndexSet;
-use regex_syntax::hir::Hir;
 use smallvec::SmallVec;
 
 use super::automaton::ranges_between;
-use super::dialect::Group;
+use super::tree::Tree;
 use super::{Automaton, Budget, Moves, TooLarge};
 use crate::CharSet;
 pub use alphabet::Alphabet;
 use nfa::{ACCEPT, Assertion, Debts, MARK, Nfa, Node};
 
-/// The minimal automaton of the texts that `hir` matches whole.
-pub(super) fn determinize(
-    hir: &Hir,
-    groups: &[Group],
-    alphabet: &Alphabet,
-    budget: &mut Budget,
-) -> Result<Automaton, TooLarge> {
-    let mut nfa = Nfa::new(groups, alphabet, None);
-    let start = nfa.compile(hir, ACCEPT, budget)?;
+/// The minimal automaton of the texts that `tree` matches whole.
+pub(super) fn determinize(tree: &Tree, alphabet: &Alphabet, budget: &mut Budget) -> Result<Automaton, TooLarge> {
+    let mut nfa = Nfa::new(&tree.groups, alphabet, None);
+    let start = nfa.compile(&tree.hir, ACCEPT, budget)?;
     nfa.determinize(start, budget)
 }
 
@@ -48,25 +42,29 @@ impl Nfa<'_> {
         let threads = [Thread { node: start, debts: Vec::new() }].into_iter().collect();
         let start = Subset { contexts: vec![Some(0); self.assertions.len()], threads };
         let (mut reached, mut cuts) = (Reached::default(), Vec::new());
-        let mut overflowed = false;
         let subsets = Automaton::explore(start, budget, |subset, moves| {
-            overflowed = overflowed || !self.close(subset, &mut reached);
-            moves.charge(2 * reached.len());
-            !overflowed && self.expand(subset, &reached, &mut cuts, moves)
+            self.close(subset, &mut reached, moves);
+            !moves.is_over() && self.expand(subset, &reached, &mut cuts, moves)
         })?;
-        if overflowed { Err(TooLarge::States(Automaton::MAX_STATES)) } else { subsets.minimized(budget) }
+        subsets.minimized(budget)
     }
 
-    /// Finds the threads that `subset` reaches without reading. Returns `false` if there are too many.
-    fn close(&self, subset: &Subset, reached: &mut Reached) -> bool {
+    /// Finds the threads that `subset` reaches without reading.
+    fn close(&self, subset: &Subset, reached: &mut Reached, moves: &mut Moves<Subset>) {
         reached.clear();
         reached.extend(subset.threads.iter().cloned());
         let mut done = 0;
-        while let Some(Thread { node, mut debts }) = reached.get_index(done).cloned() {
+        while let Some(Thread { node, mut debts }) = reached.get_index(done).filter(|_| !moves.is_over()).cloned() {
+            moves.charge(2 + debts.len());
             match &self.nodes[node as usize] {
                 Node::Accept | Node::Read { .. } => {}
                 Node::Act { .. } => unreachable!("only threads in an order act"),
-                Node::Fork(nodes) => reached.extend(nodes.iter().map(|&node| Thread { node, debts: debts.clone() })),
+                Node::Fork(nodes) => {
+                    moves.charge(nodes.len() / 4 + nodes.len() * debts.len());
+                    if !moves.is_over() {
+                        reached.extend(nodes.iter().map(|&node| Thread { node, debts: debts.clone() }));
+                    }
+                }
                 &Node::Assert { assertion, next } => {
                     let context = subset.contexts[assertion as usize];
                     if self.owe(assertion, context, MARK, &mut debts) {
@@ -75,11 +73,7 @@ impl Nfa<'_> {
                 }
             }
             done += 1;
-            if done > Automaton::MAX_STATES {
-                return false;
-            }
         }
-        true
     }
 
     /// Reports the moves of a subset whose closure is `reached`, and returns whether it accepts.
@@ -95,6 +89,7 @@ impl Nfa<'_> {
         let mut accepting = false;
         cuts.clear();
         for Thread { node, debts } in reached {
+            let known_cuts = cuts.len();
             match self.nodes[*node as usize] {
                 Node::Read { set, next } => {
                     if readers.iter().rev().take(8).all(|(known, ..)| *known != set) {
@@ -106,10 +101,15 @@ impl Nfa<'_> {
                 Node::Accept => accepting |= self.holds_at_the_end(debts),
                 Node::Fork(_) | Node::Assert { .. } | Node::Act { .. } => {}
             }
+            moves.charge((cuts.len() - known_cuts) / 2);
+            if moves.is_over() {
+                return false;
+            }
         }
+        let known_cuts = cuts.len();
         let contexts = || self.assertions.iter().zip(&subset.contexts);
         cuts.extend(contexts().flat_map(|(assertion, &state)| assertion.marked.cuts(state)));
-        moves.charge(cuts.len() / 2);
+        moves.charge((cuts.len() - known_cuts) / 2);
 
         for codes in ranges_between(cuts) {
             let code = codes.start;
@@ -122,7 +122,9 @@ impl Nfa<'_> {
                 }
             }
             moves.charge(readers.len() / 4 + subset.contexts.len());
-            if !threads.is_empty() {
+            if moves.is_over() {
+                break;
+            } else if !threads.is_empty() {
                 threads.sort_unstable();
                 threads.dedup();
                 let advance = |(assertion, &state): (&Assertion, &Option<u32>)| {

@@ -11,6 +11,7 @@ mod tariffs;
 
 use std::sync::Arc;
 
+use gbnf_frontend::limits::LimitError;
 use pda_core::{Config, Runner};
 pub(crate) use planner::{PlanId, Planner};
 pub(crate) use tariffs::Tariffs;
@@ -23,8 +24,7 @@ use crate::{MatchError, TokenId};
 #[derive(Debug)]
 pub(crate) struct Budget {
     pub max_tokens: usize,
-    /// Missing only while the pricer has it.
-    planner: Option<Planner>,
+    pub planner: Planner,
     pricer: Option<Box<Pricer>>,
     /// The plan after each number of steps at which the budget was near, in rising order.
     plans: Vec<(usize, PlanId)>,
@@ -42,7 +42,7 @@ impl Clone for Budget {
 
 impl Budget {
     pub fn new(compiled: &Compiled, stop_ids: &[TokenId]) -> Result<Self, MatchError> {
-        let planner = Some(Planner::new(compiled, stop_ids)?);
+        let planner = Planner::new(compiled, stop_ids)?;
         Ok(Self {
             max_tokens: usize::MAX,
             planner,
@@ -53,15 +53,10 @@ impl Budget {
         })
     }
 
-    #[inline]
-    pub fn planner(&mut self) -> &mut Planner {
-        self.planner.as_mut().expect("the pricer gives the planner back")
-    }
-
     /// The shortest known plan from `configs`, which are those after this many `steps`.
     pub fn plan(&mut self, context: &Context, runner: &mut Runner, configs: &[Config], steps: usize) -> PlanId {
         if self.plans.last().is_none_or(|last| last.0 != steps) {
-            let plan = self.planner().plan_after_closing(&context.automaton, runner, configs);
+            let plan = self.planner.plan_after_closing(&context.automaton, runner, configs);
             self.plans.push((steps, plan));
         }
         self.plans[self.plans.len() - 1].1
@@ -80,17 +75,21 @@ impl Budget {
 
     /// Forgets all that refers to a runner.
     pub fn reset(&mut self) {
-        self.planner().reset();
+        self.planner = self.planner.blank();
         (self.pricer, self.plans, self.narrowed_after, self.surveyed) = Default::default();
     }
 
     /// The tokens that may follow `configs`, by the length of the plan after each.
-    pub fn price(&mut self, context: &Context, runner: &mut Runner, configs: &[Config]) -> Arc<Priced> {
-        self.pricer.get_or_insert_with(|| Box::new(Pricer::new(context))).price(
-            context,
-            runner,
-            &mut self.planner,
-            configs,
-        )
+    pub fn price(
+        &mut self,
+        context: &Context,
+        runner: &mut Runner,
+        configs: &[Config],
+    ) -> Result<Arc<Priced>, LimitError> {
+        let pricer = self.pricer.get_or_insert_with(|| Box::new(Pricer::new(context, self.planner.blank())));
+        let earlier = std::mem::replace(runner.fuel(), context.fuel_for_a_mask());
+        let priced = pricer.price(context, runner, &mut self.planner, configs);
+        *runner.fuel() = earlier;
+        priced.inspect_err(|_| self.pricer = None)
     }
 }

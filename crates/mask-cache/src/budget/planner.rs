@@ -16,6 +16,7 @@ use crate::{MatchError, TokenId, Vocabulary};
 const MAX_SYMBOLS: usize = 1 << 20;
 /// Planning from more states than this takes longer than a walk.
 const MAX_DEAR_STATES: usize = 64;
+const STEPS_PER_SYMBOL: usize = 16;
 const ENDLESS: u32 = u32::MAX;
 
 id_type! {
@@ -73,10 +74,20 @@ impl Planner {
         })
     }
 
-    /// Forgets all that refers to a runner.
-    pub fn reset(&mut self) {
-        self.nodes.truncate(PlanId::NONE.index() + 1);
-        (self.depths, self.known, self.keys) = Default::default();
+    /// A planner for the same grammar and stop tokens, with nothing that refers to a runner.
+    pub fn blank(&self) -> Self {
+        let (depths, known, keys, closed) = Default::default();
+        Self {
+            distances: Arc::clone(&self.distances),
+            vocabulary: self.vocabulary.clone(),
+            unusable: self.unusable.clone(),
+            stop_ids: self.stop_ids.clone(),
+            nodes: self.nodes[..=PlanId::NONE.index()].into(),
+            depths,
+            known,
+            keys,
+            closed,
+        }
     }
 
     /// Whether, after any one token from `configs`, a plan is sure to fit in the rest of the tokens that are `left`.
@@ -174,6 +185,7 @@ impl Planner {
                 _ => break PlanId::NONE,
             }
         };
+        runner.fuel().spend(STEPS_PER_SYMBOL * way.len());
         for (config, symbol, begins_key, is_in_key) in way.into_iter().rev() {
             plan = self.prepend(symbol, is_in_key && !begins_key, plan);
             self.known.insert(config, plan);

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, Mutex};
 
-use pda_core::{BuildError, Distances, Prices};
+use gbnf_frontend::limits::LimitError;
+use pda_core::{Distances, Prices};
 
 use crate::TokenId;
 use crate::compiled::{Compiled, Context};
@@ -17,7 +18,7 @@ pub(crate) struct Tariffs(Mutex<Vec<(Vec<TokenId>, Arc<Distances>)>>);
 
 impl Compiled {
     /// The costs for a matcher that ends on `stop_ids`.
-    pub fn distances(&self, stop_ids: &[TokenId]) -> Result<Arc<Distances>, BuildError> {
+    pub fn distances(&self, stop_ids: &[TokenId]) -> Result<Arc<Distances>, LimitError> {
         let Context { automaton, vocabulary, .. } = &self.context;
         let matters =
             |id: &TokenId| automaton.reads_tokens() || vocabulary.text(*id).is_some_and(|text| text.len() == 1);
@@ -26,8 +27,7 @@ impl Compiled {
         if let Some((_, known)) = tariffs.iter().find(|tariff| tariff.0 == stop_ids) {
             return Ok(Arc::clone(known));
         }
-        let distances =
-            Arc::new(Distances::new(automaton, prices(&self.context, &stop_ids), self.options.limits.max_states)?);
+        let distances = Arc::new(Distances::new(automaton, prices(&self.context, &stop_ids))?);
         if tariffs.len() == MAX_TARIFFS {
             tariffs.remove(0);
         }

@@ -16,8 +16,10 @@ impl Matcher {
         while forced.len() < Self::MAX_FORCED_BYTES
             && let Some(byte) = self.forced_symbol().and_then(Symbol::as_byte)
         {
+            if self.read(&[byte]).is_err() {
+                break;
+            }
             forced.push(byte);
-            self.runner.read(&self.compiled.context.automaton, &mut self.trial, Symbol::byte(byte));
         }
         forced
     }

@@ -14,14 +14,18 @@ impl Matcher {
             self.budget = None;
             return Ok(());
         };
-        let mut budget = self.budget.clone().map_or_else(|| self.new_budget(), Ok)?;
+        let earlier = self.max_tokens();
+        let mut budget = self.budget.take().map_or_else(|| self.new_budget(), Ok)?;
         budget.max_tokens = max_tokens;
-        let earlier = self.budget.replace(budget);
+        self.budget = Some(budget);
         let check =
             |needed| if needed > max_tokens { Err(MatchError::BudgetTooSmall { max_tokens, needed }) } else { Ok(()) };
         let is_short = self.token_count > max_tokens || self.few_tokens_left().is_some();
         let fits = if is_short { self.min_tokens().and_then(check) } else { Ok(()) };
-        fits.inspect_err(|_| self.budget = earlier)
+        fits.inspect_err(|_| match (&mut self.budget, earlier) {
+            (Some(budget), Some(earlier)) => budget.max_tokens = earlier,
+            _ => self.budget = None,
+        })
     }
 
     /// The limit that [`set_max_tokens`](Self::set_max_tokens) gave.
@@ -38,7 +42,7 @@ impl Matcher {
         let budget = self.budget.as_mut().or(spare.as_mut()).expect("there is a budget or a spare one");
         let plan =
             budget.plan(&self.compiled.context, &mut self.runner, &self.configs[self.current..], self.steps.len());
-        Ok(self.token_count + budget.planner().checked_length(plan)?)
+        Ok(self.token_count + budget.planner.checked_length(plan)?)
     }
 
     /// Whether the budget has narrowed any mask of this output, so that its ending may not be the model's own choice.
@@ -55,7 +59,7 @@ impl Matcher {
     pub(super) fn few_tokens_left(&mut self) -> Option<usize> {
         let (budget, configs) = (self.budget.as_mut()?, &self.configs[self.current..]);
         let left = budget.max_tokens.saturating_sub(self.token_count);
-        let has_plenty = budget.planner().has_plenty(&self.compiled.context.automaton, &self.runner, configs, left);
+        let has_plenty = budget.planner.has_plenty(&self.compiled.context.automaton, &self.runner, configs, left);
         (!has_plenty && !configs.is_empty()).then_some(left)
     }
 
@@ -64,7 +68,7 @@ impl Matcher {
         let Self { compiled, runner, budget, trial, .. } = self;
         let budget = budget.as_mut()?;
         let current = budget.plan(&compiled.context, runner, &self.configs[self.current..], self.steps.len());
-        let planner = budget.planner();
+        let planner = &mut budget.planner;
         let fresh = planner.plan_after_closing(&compiled.context.automaton, runner, trial);
         let carried = planner.split_first(current).filter(|first| first.0 == token);
         let plan = carried.map_or(fresh, |(_, rest)| planner.shorter(fresh, rest));
@@ -75,7 +79,7 @@ impl Matcher {
     pub(super) fn can_finish_trial(&mut self) -> bool {
         let Self { compiled, runner, budget: Some(budget), trial, .. } = self else { return true };
         let (automaton, left) = (&compiled.context.automaton, budget.max_tokens.saturating_sub(self.token_count));
-        let planner = budget.planner();
+        let planner = &mut budget.planner;
         planner.has_plenty(automaton, runner, trial, left) || {
             let plan = planner.plan_after_closing(automaton, runner, trial);
             fits(planner.length(plan), left.saturating_add(1))

@@ -32,7 +32,10 @@ impl Matcher {
         if mask.len() < needed {
             return Err(MatchError::MaskTooNarrow { needed, found: mask.len() });
         }
-        let may_stop = self.look_up() || self.is_terminated();
+        *self.runner.fuel() = self.compiled.context.fuel_for_a_mask();
+        let may_end = self.look_up();
+        self.compiled.context.check(&std::mem::take(self.runner.fuel()))?;
+        let may_stop = may_end? || self.is_terminated();
         self.compiled.tables.write_union(self.lookup.sets.items(), mask);
         bits::set_all(mask, &self.lookup.singles);
         let mut may_be_empty = self.lookup.sets.items().is_empty() && self.lookup.singles.is_empty();
@@ -57,7 +60,7 @@ impl Matcher {
 
     /// Reads the stacks downward and collects the token sets of the mask. Returns whether the output may end here.
     #[inline]
-    fn look_up(&mut self) -> bool {
+    fn look_up(&mut self) -> Result<bool, MatchError> {
         let Self { compiled, runner, lookup: Lookup { walks, sets, singles, doubts }, .. } = self;
         let (automaton, tables) = (&compiled.context.automaton, &compiled.tables);
         walks.clear();
@@ -66,8 +69,8 @@ impl Matcher {
         doubts.clear();
         self.configs[self.current..].iter().for_each(|&config| walks.add((PendingId::VOCABULARY, config)));
         let mut may_end = false;
-        while let Some((pending, config)) = walks.take() {
-            let (entry, state) = (compiled.entry(pending, config.state), automaton.state(config.state));
+        while let Some((pending, config)) = walks.take().filter(|_| !runner.fuel().has_run_out()) {
+            let (entry, state) = (compiled.entry(pending, config.state, runner.fuel())?, automaton.state(config.state));
             let mut pass_down = |runner: &mut Runner, config: Config, pending| {
                 pending != PendingId::NONE
                     && runner.for_each_return(automaton, state.routine, config.stack, |back| walks.add((pending, back)))
@@ -99,7 +102,7 @@ impl Matcher {
                 may_end |= pass_down(runner, config, pending) && pending == PendingId::VOCABULARY;
             }
         }
-        may_end
+        Ok(may_end)
     }
 
     /// Clears the tokens after which a key could only repeat an earlier one. Returns whether there were any.

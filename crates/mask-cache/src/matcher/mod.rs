@@ -6,10 +6,11 @@ mod forced;
 mod limit;
 mod mask;
 mod narrow;
+mod read;
 
 use std::sync::Arc;
 
-use pda_core::{Config, Runner, Symbol};
+use pda_core::{Config, Runner};
 
 use crate::budget::{Budget, PlanId};
 use crate::compiled::Compiled;
@@ -147,7 +148,7 @@ impl Matcher {
     /// It uses up no tokens of a budget, but is refused if the output could not be finished within that.
     pub fn accept_bytes(&mut self, bytes: &[u8]) -> Result<bool, MatchError> {
         self.begin_trial();
-        read(&self.compiled, &mut self.runner, &mut self.trial, bytes)?;
+        self.read(bytes)?;
         if !bytes.is_empty() {
             Runner::pause(&self.compiled.context.automaton, &mut self.trial, 0);
         }
@@ -209,32 +210,6 @@ impl Matcher {
         Ok(self.try_token(token)? && self.runner.is_accepting(&self.compiled.context.automaton, &self.trial))
     }
 
-    /// Leaves in `trial` the configurations after `token`, as text and as a whole token. Says if there are any.
-    #[inline]
-    fn try_token(&mut self, token: TokenId) -> Result<bool, MatchError> {
-        self.begin_trial();
-        let Self { compiled, runner, trial, .. } = self;
-        let context = &compiled.context;
-        match context.vocabulary.text(token).filter(|_| !context.reserved.contains(token)) {
-            Some(text) => read(compiled, runner, trial, text)?,
-            None => trial.clear(),
-        }
-        Runner::pause(&context.automaton, trial, 1);
-        if context.automaton.reads_tokens() {
-            let mut whole = self.configs[self.current..].to_vec();
-            runner.read(&context.automaton, &mut whole, Symbol::token(token));
-            trial.append(&mut whole);
-            runner.merge(&context.automaton, trial);
-        }
-        Ok(!trial.is_empty())
-    }
-
-    #[inline]
-    fn begin_trial(&mut self) {
-        self.trial.clear();
-        self.trial.extend(self.configs[self.current..].iter().copied());
-    }
-
     #[inline]
     fn commit(&mut self, taken: Taken, plan: Option<PlanId>) {
         self.steps.push(Step { previous: self.current, taken });
@@ -261,30 +236,4 @@ fn new_runner() -> Runner {
     let mut runner = Runner::default();
     runner.follow_keys(true);
     runner
-}
-
-/// Moves `configs` over `bytes`.
-#[inline]
-fn read(
-    compiled: &Compiled,
-    runner: &mut Runner,
-    configs: &mut Vec<Config>,
-    mut bytes: &[u8],
-) -> Result<(), MatchError> {
-    let (automaton, limit) = (&compiled.context.automaton, compiled.options.limits.max_configs);
-    loop {
-        if let [config] = &mut configs[..] {
-            match runner.read_plainly(automaton, config, bytes) {
-                Some(rest) => bytes = rest,
-                None => configs.clear(),
-            }
-        }
-        let Some(&byte) = bytes.split_off_first().filter(|_| !configs.is_empty()) else {
-            return Ok(());
-        };
-        runner.read(automaton, configs, Symbol::byte(byte));
-        if configs.len() > limit {
-            return Err(MatchError::TooAmbiguous { limit });
-        }
-    }
 }

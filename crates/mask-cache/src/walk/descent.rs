@@ -11,7 +11,7 @@ use pda_core::{Automaton, ByteSet, Edge, StateId};
 use super::conditions::Condition;
 use super::dfa::{Dfa, SetId};
 use super::findings::Findings;
-use super::{Item, MIN_SHARED_BYTES, MIN_WIDE_BYTES, Pending, Priced, Walked};
+use super::{Item, MIN_SHARED_BYTES, MIN_WIDE_BYTES, Pending, Priced, Result, Walked};
 use crate::compiled::Context;
 use crate::summary::BROKEN;
 use crate::trie::Trie;
@@ -77,7 +77,7 @@ impl<'a> Descent<'a> {
     }
 
     /// The root entry of a state that has a [fixed move](Automaton::fixed_move). It makes no set until the text ends.
-    pub fn along_fixed_text(context: &'a Context, scratch: &'a mut Scratch, mut state: StateId) -> Walked {
+    pub fn along_fixed_text(context: &'a Context, scratch: &'a mut Scratch, mut state: StateId) -> Result<Walked> {
         let (trie, mut node, mut depth) = (context.vocabulary.trie(), ROOT, 0);
         while let Some((byte, next)) = context.automaton.fixed_move(state) {
             scratch.findings.allow_ranks(Condition::ALWAYS, trie.nodes[node].own());
@@ -91,8 +91,14 @@ impl<'a> Descent<'a> {
         descent.finish(None)
     }
 
+    /// Fails if the walk has passed a limit. Its scratch space is then of no further use.
+    pub fn check(&mut self) -> Result<()> {
+        self.context.check(self.dfa.runner.fuel())
+    }
+
     /// The result: what was found, on top of a base result from which some ranks are taken out.
-    pub fn finish(self, base: Option<(&Walked, &RangeSet<u32>)>) -> Walked {
+    pub fn finish(mut self, base: Option<(&Walked, &RangeSet<u32>)>) -> Result<Walked> {
+        self.check()?;
         if let Some((base, replaced)) = base {
             let (tokens, pending) = &base.outcomes[0];
             self.findings.allow_tokens(Condition::ALWAYS, tokens, replaced);
@@ -100,12 +106,13 @@ impl<'a> Descent<'a> {
             let is_kept = |item: &&Item| !replaced.contains(self.trie.nodes[item.node()].subtree().start);
             pending.items.iter().filter(is_kept).for_each(|&item| self.findings.defer(Condition::ALWAYS, item));
         }
-        self.findings.finish(self.context, &self.dfa.conditions, self.domain, self.visited)
+        Ok(self.findings.finish(self.context, &self.dfa.conditions, self.domain, self.visited))
     }
 
     /// The result of a walk from a matcher's own set.
-    pub fn finish_priced(self) -> Priced {
-        self.findings.finish_priced(self.context, &self.dfa.conditions)
+    pub fn finish_priced(mut self) -> Result<Priced> {
+        self.check()?;
+        Ok(self.findings.finish_priced(self.context, &self.dfa.conditions))
     }
 
     pub fn has_findings(&self) -> bool {

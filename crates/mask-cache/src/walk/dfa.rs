@@ -17,6 +17,7 @@ use crate::summary::{Kinds, Rest, UNFINISHED, kinds_within};
 
 /// Room for a small grammar.
 const USUAL_SETS: usize = 448;
+const STEPS_PER_SET: usize = 80;
 
 id_type! {
     /// A set of configurations.
@@ -144,6 +145,9 @@ impl Dfa {
 
     #[cold]
     fn shift(&mut self, automaton: &Automaton, from: SetId, symbol: Symbol) -> SetId {
+        if self.runner.fuel().has_run_out() {
+            return SetId::DEAD;
+        }
         let mut next = std::mem::take(&mut self.scratch[0]);
         let Set { ref configs, unknown, .. } = self.sets[from.index()];
         self.runner.follow_keys(false);
@@ -160,7 +164,7 @@ impl Dfa {
     /// The ranges of ids that token terminals allow from a set, each with its condition.
     pub fn token_moves(&mut self, automaton: &Automaton, from: SetId) -> Vec<(Range<TokenId>, Condition)> {
         let mut cuts = Vec::new();
-        self.runner.for_each_terminal(automaton, &self.configs[self.set(from).configs.clone()], |edge| {
+        self.runner.for_each_terminal(automaton, &self.configs[self.sets[from.index()].configs.clone()], |edge| {
             cuts.extend(edge.first.as_token().into_iter().chain(edge.last.as_token().map(|last| last + 1)));
         });
         cuts.sort_unstable();
@@ -296,6 +300,7 @@ impl Dfa {
 
     fn add_set(&mut self, automaton: &Automaton, configs: &[Config], unknown: Unknown, can_end: bool) -> SetId {
         let Self { runner, conditions, planner, .. } = self;
+        runner.fuel().spend(STEPS_PER_SET + 4 * configs.len());
         let may_pause = |config: &Config| Runner::may_pause(automaton, config);
         let pausing = automaton.counts_tokens().then(|| Vec::from_iter(configs.iter().copied().filter(may_pause)));
         let pausing = pausing.as_deref().unwrap_or(configs);

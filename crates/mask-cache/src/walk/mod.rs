@@ -26,7 +26,8 @@ use descent::{Descent, Scratch};
 pub(crate) use findings::{Priced, Walked};
 use fxhash::FxHashMap;
 use gbnf_frontend::RangeSet;
-use pda_core::{Automaton, ByteSet, Edge, State, StateId, Symbol};
+use gbnf_frontend::limits::LimitError;
+use pda_core::{Automaton, ByteSet, Edge, Fuel, State, StateId, Symbol};
 pub(crate) use pending::{Item, Pending};
 pub(crate) use pricer::Pricer;
 pub(crate) use shared::SharedWalks;
@@ -43,6 +44,8 @@ const MAX_TWIN_DIFFERENCE: usize = 16;
 /// Past these sizes a walker forgets what it has learned.
 const MAX_DFA_SIZE: usize = 6_000;
 const MAX_REMEMBERED: usize = 1024;
+
+type Result<T> = std::result::Result<T, LimitError>;
 
 /// The caches and scratch space of one thread that walks.
 #[derive(Debug)]
@@ -68,27 +71,42 @@ impl Walker {
     }
 
     /// Walks `pending` from `state`, or the whole vocabulary if there is none.
-    pub fn walk(&mut self, context: &Context, pending: Option<&Pending>, state: StateId) -> Arc<Walked> {
+    pub fn walk(
+        &mut self,
+        context: &Context,
+        pending: Option<&Pending>,
+        state: StateId,
+        fuel: &mut Fuel,
+    ) -> Result<Arc<Walked>> {
         if self.scratch.dfa.size() > MAX_DFA_SIZE {
             self.scratch.dfa.clear(&context.automaton);
         }
         if self.remembered.len() > MAX_REMEMBERED {
             self.remembered.clear();
         }
-        let Some(pending) = pending else { return self.root(context, state) };
+        *self.scratch.dfa.runner.fuel() = *fuel;
+        let walked = match pending {
+            Some(pending) => self.resume(context, pending, state),
+            None => self.root(context, state),
+        };
+        *fuel = *self.scratch.dfa.runner.fuel();
+        walked.inspect_err(|_| self.scratch = Scratch::new(&context.automaton))
+    }
+
+    fn resume(&mut self, context: &Context, pending: &Pending, state: StateId) -> Result<Arc<Walked>> {
         let mut descent = Descent::new(context, &mut self.scratch, state);
         // Ending before the first byte passes the whole pending set on, which the matcher does by itself.
         descent.resume(pending, descent.start, Condition::NEVER);
-        Arc::new(descent.finish(None))
+        descent.finish(None).map(Arc::new)
     }
 
-    fn root(&mut self, context: &Context, state: StateId) -> Arc<Walked> {
+    fn root(&mut self, context: &Context, state: StateId) -> Result<Arc<Walked>> {
         if let Some(known) = self.remembered.get(&state) {
-            return Arc::clone(known);
+            return Ok(Arc::clone(known));
         }
         let (automaton, shared) = (&context.automaton, context.vocabulary.shared_walks());
         if automaton.fixed_move(state).is_some() {
-            return Arc::new(Descent::along_fixed_text(context, &mut self.scratch, state));
+            return Descent::along_fixed_text(context, &mut self.scratch, state).map(Arc::new);
         }
         let twin = looping_twin(automaton, state);
         if context.shares_walks
@@ -103,7 +121,7 @@ impl Walker {
         let slot = self.slots.get(&state).cloned();
         let mut walk = || match twin {
             Some(twin) => self.walk_beside(context, state, twin),
-            None => Arc::new(self.walk_root(context, state)),
+            None => self.walk_root(context, state).map(Arc::new),
         };
         if let Some(slot) = slot {
             shared.get_or_walk(&slot, automaton.state(state).counter.as_deref(), walk)
@@ -112,31 +130,32 @@ impl Walker {
         }
     }
 
-    fn walk_beside(&mut self, context: &Context, state: StateId, twin: StateId) -> Arc<Walked> {
-        let base = self.remembered_root(context, twin);
+    fn walk_beside(&mut self, context: &Context, state: StateId, twin: StateId) -> Result<Arc<Walked>> {
+        let base = self.remembered_root(context, twin)?;
         let mut descent = Descent::new(context, &mut self.scratch, state);
         let replaced = descent.beside(twin);
         descent.token_terminals();
         if descent.has_findings() {
-            return Arc::new(descent.finish(Some((&base, &replaced))));
+            return descent.finish(Some((&base, &replaced))).map(Arc::new);
         }
         // The prefixes of keys mostly lack the same few tokens, so they can share one result.
         let known = self.last_beside.take().filter(|last| (last.0, &last.1) == (twin, &replaced)).map(|last| last.2);
-        let walked = known.unwrap_or_else(|| Arc::new(descent.finish(Some((&base, &replaced)))));
-        Arc::clone(&self.last_beside.insert((twin, replaced, walked)).2)
+        descent.check()?;
+        let walked = known.map_or_else(|| descent.finish(Some((&base, &replaced))).map(Arc::new), Ok)?;
+        Ok(Arc::clone(&self.last_beside.insert((twin, replaced, walked)).2))
     }
 
-    fn remembered_root(&mut self, context: &Context, state: StateId) -> Arc<Walked> {
-        let walked = self.root(context, state);
-        Arc::clone(self.remembered.entry(state).or_insert(walked))
+    fn remembered_root(&mut self, context: &Context, state: StateId) -> Result<Arc<Walked>> {
+        let walked = self.root(context, state)?;
+        Ok(Arc::clone(self.remembered.entry(state).or_insert(walked)))
     }
 
-    fn walk_root(&mut self, context: &Context, state: StateId) -> Walked {
+    fn walk_root(&mut self, context: &Context, state: StateId) -> Result<Walked> {
         let automaton = &context.automaton;
         let (mut calls, mut covered) = (Vec::new(), ByteSet::default());
         for (callee, call) in separable_calls(automaton, state) {
             covered |= automaton.first_bytes(callee);
-            calls.push((self.remembered_root(context, callee), call));
+            calls.push((self.remembered_root(context, callee)?, call));
         }
         let mut descent = Descent::new(context, &mut self.scratch, state);
         calls.iter().for_each(|(callee, call)| descent.take_call(callee, state, call));

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use hashbrown::HashMap;
 use pda_core::{Counter, StateId};
 
-use super::Walked;
+use super::{Result, Walked};
 use crate::compiled::Context;
 
 /// The most memory that the two generations take together.
@@ -43,7 +43,9 @@ impl SharedWalks {
         let mut key = Vec::with_capacity(512);
         key.extend([context.mask_words as u64, automaton.reads_tokens().into()]);
         key.extend(automaton.routine(routine).follow.words());
-        let Some(states) = automaton.describe(state, MAX_STATES, horizon, &mut key) else {
+        let Some(states) =
+            automaton.describe(state, MAX_STATES, horizon, &mut key).filter(|_| automaton.check().is_ok())
+        else {
             return Vec::new();
         };
 
@@ -65,9 +67,9 @@ impl SharedWalks {
         &self,
         Slot(part, index): &Slot,
         counter: Option<&Counter>,
-        walk: impl FnOnce() -> Arc<Walked>,
-    ) -> Arc<Walked> {
-        match (part[*index].get(), counter) {
+        walk: impl FnOnce() -> Result<Arc<Walked>>,
+    ) -> Result<Arc<Walked>> {
+        Ok(match (part[*index].get(), counter) {
             (Some((walked, Some(walked_max))), Some(&Counter { min, max: Some(max), .. })) if max != *walked_max => {
                 let mut moved = Walked::clone(walked);
                 moved.steps.iter_mut().filter(|step| step.0 > min).for_each(|step| step.0 = step.0 + max - walked_max);
@@ -75,13 +77,13 @@ impl SharedWalks {
             }
             (Some((walked, _)), _) => Arc::clone(walked),
             (None, _) => {
-                let walked = walk();
+                let walked = walk()?;
                 if part[*index].set((Arc::clone(&walked), counter.and_then(|counter| counter.max))).is_ok() {
                     self.lock().grow(walked.bytes());
                 }
                 walked
             }
-        }
+        })
     }
 
     pub fn clear(&self) {

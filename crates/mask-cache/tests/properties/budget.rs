@@ -6,7 +6,7 @@ use mask_cache::{CompileOptions, MatchError, Matcher, ReferenceMatcher, Vocabula
 use pda_core::Tuning;
 use rand::prelude::*;
 
-use crate::masks::{allowed, canary, compile, is_too_ambiguous, reload};
+use crate::compare::{allowed, canary, compile, is_too_ambiguous, reload};
 use crate::random::{self, ASCII, Grammars, MIXED};
 
 /// Returns whether the grammar has a way out.

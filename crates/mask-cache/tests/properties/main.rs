@@ -2,6 +2,7 @@
 //! and the exporters against the definition of a grammar's language.
 
 mod budget;
+mod compare;
 mod language;
 mod masks;
 mod random;

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use gbnf_frontend::Grammar;
+use gbnf_frontend::limits::metered;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
@@ -14,7 +15,10 @@ use super::facts::Facts;
 use super::nfa::{Leaf, Nfa, NodeId, USUAL_NODES};
 use super::outline::Outline;
 use super::plan::{Plan, Tuning};
-use crate::{BuildError, ByteSet, Edge, Moves, Role, Routine, RoutineId, State, StateId, Symbol, fx_hash};
+use crate::{BuildError, ByteSet, Edge, Fuel, Moves, Role, Routine, RoutineId, State, StateId, Symbol, fx_hash};
+
+const STEPS_PER_STATE: usize = 40;
+const STEPS_PER_MOVE: usize = 6;
 
 #[derive(Debug)]
 pub(crate) struct Determinizer {
@@ -47,7 +51,7 @@ impl Determinizer {
         let outline = Outline::new(&grammar);
         let facts = Facts::new(&grammar, &outline)?;
         let plan = Plan::new(&grammar, &outline, &facts, tuning);
-        let follow = facts.follow(&grammar, &outline);
+        let follow = metered(|| facts.follow(&grammar, &outline))??;
         let routines = plan.routines.iter().map(|expr| {
             let (name, first) = (&grammar.rule(outline.owner[expr.index()]).name, facts.first[expr.index()]);
             Routine::new(name, first, rounded_up(follow[expr.index()], first), facts.rosters.get(expr).cloned())
@@ -68,6 +72,11 @@ impl Determinizer {
         Ok((determinizer, routines))
     }
 
+    /// The fuel for the next part that is built.
+    pub fn fuel(&mut self) -> &mut Fuel {
+        &mut self.nfa.fuel
+    }
+
     pub fn start(&mut self, routine: RoutineId, states: &boxcar::Vec<State>) -> StateId {
         let start = self.nfa.start(routine);
         self.is_choosing = self.nfa.is_set(routine);
@@ -81,6 +90,7 @@ impl Determinizer {
             self.nfa
                 .for_each_move(leaf, |first, last, target| moves.push(NodeMove { begins_item, first, last, target }));
         }
+        self.nfa.fuel.spend(STEPS_PER_MOVE * moves.len());
         moves.sort_unstable();
         let mut edges = std::mem::take(&mut self.edges);
         let source = &states[state.index()];
@@ -100,7 +110,7 @@ impl Determinizer {
     fn sweep(&mut self, mut ahead: &[NodeMove], states: &boxcar::Vec<State>, edges: &mut Vec<Edge>) {
         let (begins_item, mut first) = (ahead[0].begins_item, ahead[0].first);
         let mut active = SmallVec::<[NodeMove; 8]>::new();
-        while !(ahead.is_empty() && active.is_empty()) {
+        while !(ahead.is_empty() && active.is_empty() || self.nfa.fuel.has_run_out()) {
             if active.is_empty() {
                 first = ahead[0].first;
             }
@@ -112,6 +122,7 @@ impl Determinizer {
             let last = ends.min().expect("some move is active");
 
             let mut kernel: SmallVec<[NodeId; 8]> = active.iter().map(|active| active.target).collect();
+            self.nfa.fuel.spend(STEPS_PER_MOVE * kernel.len());
             kernel.sort_unstable();
             kernel.dedup();
             match self.merged_state(&kernel, states) {
@@ -178,6 +189,7 @@ impl Determinizer {
         }));
         spans.push(start..leaves.len());
         sizes[routine.index()] += 1;
+        nfa.fuel.spend(STEPS_PER_STATE);
         index.insert_unique(hash, state, |state| fx_hash(&leaves[spans[state.index()].clone()]));
         Some(state)
     }

@@ -1,6 +1,7 @@
 //! What each expression can do: finish, match the empty text, begin with a byte, and be followed by one.
 
 use fxhash::FxHashMap;
+use gbnf_frontend::limits::{LimitError, metered};
 use gbnf_frontend::{Count, Expr, ExprId, Grammar, Graph, TokenRef};
 
 use super::lengths::viable_counts;
@@ -24,6 +25,10 @@ pub(super) struct Facts {
 
 impl Facts {
     pub fn new(grammar: &Grammar, outline: &Outline) -> Result<Self, BuildError> {
+        metered(|| Self::find(grammar, outline))?
+    }
+
+    fn find(grammar: &Grammar, outline: &Outline) -> Result<Self, BuildError> {
         let size = grammar.exprs().len();
         let mut facts = Self {
             finishes: vec![false; size],
@@ -38,7 +43,7 @@ impl Facts {
                 outcome = facts.can_finish(grammar, id);
             }
             outcome == Ok(true) && !std::mem::replace(&mut facts.finishes[id.index()], true)
-        });
+        })?;
         outcome?;
         if !facts.finishes[grammar.root().index()] {
             let rule = grammar.rule(outline.owner[facts.culprit(grammar).index()]);
@@ -49,7 +54,7 @@ impl Facts {
             let after = if facts.finishes[id.index()] { facts.beginning(grammar, id) } else { before };
             (facts.nullable[id.index()], facts.first[id.index()]) = after;
             after != before
-        });
+        })?;
         Ok(facts)
     }
 
@@ -63,7 +68,7 @@ impl Facts {
             Expr::Choice(parts) => parts.iter().any(finishes),
             Expr::Repeat(item, count) => count.min == 0 || finishes(item),
             Expr::Set(set) => {
-                let roster = roster(grammar, set, |part| finishes(&part));
+                let roster = roster(grammar, set, |part| finishes(&part))?;
                 self.rosters.entry(id).insert_entry(roster).get().is_possible()
             }
             Expr::Graph(graph) | Expr::Key(graph) | Expr::Limited(graph) => {
@@ -142,7 +147,7 @@ impl Facts {
     }
 
     /// For each expression, at least the bytes that can come right after it.
-    pub fn follow(&self, grammar: &Grammar, outline: &Outline) -> Vec<ByteSet> {
+    pub fn follow(&self, grammar: &Grammar, outline: &Outline) -> Result<Vec<ByteSet>, LimitError> {
         let mut follow = vec![ByteSet::default(); self.first.len()];
         outline.settle_downward(|id, revisit| {
             let mut after = follow[id.index()];
@@ -183,8 +188,8 @@ impl Facts {
                 }
                 _ => grammar.for_each_part(id, |part| followed_by(part, after)),
             }
-        });
-        follow
+        })?;
+        Ok(follow)
     }
 
     /// The bytes that can come next at each node of a graph, which `after` can follow.

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use fxhash::FxHashMap;
+use gbnf_frontend::limits::spend;
 use gbnf_frontend::{Count, ExprId, Graph};
 use smallvec::SmallVec;
 
@@ -15,7 +16,6 @@ use crate::{BuildError, CountSet};
 
 type Ranges = SmallVec<[Range<u64>; 1]>;
 
-const MAX_STEPS: usize = 20_000_000;
 const MAX_RANGES: usize = 100_000;
 
 /// `bounds`, cut down to what a counter can hold.
@@ -36,15 +36,11 @@ pub(super) fn viable_counts(graph: &Graph, usable: impl Fn(ExprId) -> bool) -> R
     }
     let mut viable = vec![Ranges::new(); graph.nodes.len()];
     let mut layer: Vec<_> = (0..graph.nodes.len()).filter(|&node| graph.nodes[node].accepting).collect();
-    let (mut layers, mut steps) = (FxHashMap::default(), 0);
-    let mut length = 0;
+    let (mut layers, mut length) = (FxHashMap::default(), 0);
     while !layer.is_empty() && length < end && !layers.contains_key(&layer) {
         layer.iter().for_each(|&node| add(&mut viable[node], window(length)));
         let mut next: Vec<_> = layer.iter().flat_map(|&node| &sources[node]).copied().collect();
-        steps += next.len();
-        if steps > MAX_STEPS {
-            return Err(BuildError::Limit { what: "steps to fit a length to a pattern", limit: MAX_STEPS });
-        }
+        spend(3 * (layer.len() + next.len()))?;
         // With no lower bound, only a node's shortest path matters.
         next.retain(|&node| min > 0 || viable[node].is_empty());
         next.sort_unstable();
@@ -68,6 +64,7 @@ pub(super) fn viable_counts(graph: &Graph, usable: impl Fn(ExprId) -> bool) -> R
                         limit: MAX_RANGES,
                     });
                 }
+                spend(4 * ((end - first) / period) as usize)?;
                 viable[node].extend((first..end).step_by(period as usize).map(window));
             }
         }

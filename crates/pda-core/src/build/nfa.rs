@@ -15,11 +15,12 @@ use super::lengths::clamped;
 use super::plan::Plan;
 use super::utf8::{Utf8Id, Utf8Nodes};
 use crate::counter::NEVER;
-use crate::{CountSet, Counter, Role, RoutineId, Symbol};
+use crate::{CountSet, Counter, Fuel, Role, RoutineId, Symbol};
 
 /// Jumps copy the callee. Past this many nodes for each expression, tail calls of other routines stay calls.
 const NODES_PER_EXPR: usize = 200;
 const MAX_LOOK_INSIDE: usize = 4;
+const STEPS_PER_NODE: usize = 16;
 /// Stands for the member where a set is between two.
 const BETWEEN: u32 = u32::MAX;
 /// Room for a small grammar, whose compile would otherwise spend a good part of its time growing tables.
@@ -40,6 +41,7 @@ pub(super) struct Nfa {
     index: FxHashMap<(Task, NodeId), NodeId>,
     /// How many nodes each routine has.
     pub sizes: Vec<usize>,
+    pub fuel: Fuel,
     search: u32,
     todo: Vec<Leaf>,
 }
@@ -94,6 +96,7 @@ impl Nfa {
             nodes,
             index: FxHashMap::with_capacity_and_hasher(USUAL_NODES, Default::default()),
             sizes,
+            fuel: Fuel::default(),
             search: 0,
             todo: Vec::new(),
         }
@@ -171,11 +174,13 @@ impl Nfa {
     }
 
     fn node(&mut self, task: Task, next: NodeId) -> NodeId {
+        self.fuel.spend(2);
         *self.index.entry((task, next)).or_insert_with(|| {
             let Node { routine, junction, .. } = self.nodes[next.index()];
             let junction = if let Task::Junction(own) | Task::Seat(own) = task { own } else { junction };
             self.nodes.push(Node { task, next, routine, junction, seen_in: [0; 2] });
             self.sizes[routine.index()] += 1;
+            self.fuel.spend(STEPS_PER_NODE);
             NodeId::new(self.nodes.len() - 1)
         })
     }
@@ -185,7 +190,8 @@ impl Nfa {
         let (grammar, start) = (Arc::clone(&self.grammar), leaves.len());
         self.search += 1;
         self.todo.extend(kernel.iter().map(|&node| (node, false)));
-        while let Some((node, begins_item)) = self.todo.pop() {
+        while let Some((node, begins_item)) = self.todo.pop().filter(|_| !self.fuel.has_run_out()) {
+            self.fuel.spend(2);
             let seen_in = &mut self.nodes[node.index()].seen_in[usize::from(begins_item)];
             if std::mem::replace(seen_in, self.search) != self.search && !self.unfold(&grammar, node, begins_item) {
                 leaves.push((node, begins_item));

@@ -2,7 +2,10 @@
 
 use std::collections::VecDeque;
 
+use gbnf_frontend::limits::{LimitError, spend};
 use gbnf_frontend::{Expr, ExprId, Grammar, RuleId};
+
+const STEPS_PER_UPDATE: usize = 2;
 
 /// The expressions that the root reaches, from one depth-first search.
 #[derive(Debug)]
@@ -16,6 +19,8 @@ pub(super) struct Outline {
     /// Expression `e` is a part of `users[user_starts[e]..user_starts[e + 1]]`.
     user_starts: Vec<usize>,
     users: Vec<ExprId>,
+    /// How many parts each expression has.
+    sizes: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,16 +63,17 @@ impl Outline {
         let mut user_starts = vec![0; size + 1];
         uses.iter().for_each(|(part, _)| user_starts[part.index()] += 1);
         (0..size).for_each(|index| user_starts[index + 1] += user_starts[index]);
-        let mut users = vec![ExprId::EMPTY; uses.len()];
+        let (mut users, mut sizes) = (vec![ExprId::EMPTY; uses.len()], vec![0; size]);
         for (part, user) in uses {
+            sizes[user.index()] += 1;
             user_starts[part.index()] -= 1;
             users[user_starts[part.index()]] = user;
         }
-        Self { order, is_head, owner, user_starts, users }
+        Self { order, is_head, owner, user_starts, users, sizes }
     }
 
     /// Calls `update` on parts before wholes, and again on the users of each expression for which it returns true.
-    pub fn settle_upward(&self, mut update: impl FnMut(ExprId) -> bool) {
+    pub fn settle_upward(&self, mut update: impl FnMut(ExprId) -> bool) -> Result<(), LimitError> {
         self.settle(self.order.iter().copied().collect(), |id, revisit| {
             if update(id) {
                 self.users[self.user_starts[id.index()]..self.user_starts[id.index() + 1]]
@@ -75,17 +81,22 @@ impl Outline {
                     .copied()
                     .for_each(revisit);
             }
-        });
+        })
     }
 
     /// Calls `update` on wholes before parts, and again on each expression that it passes to its second argument.
-    pub fn settle_downward(&self, update: impl FnMut(ExprId, &mut dyn FnMut(ExprId))) {
-        self.settle(self.order.iter().rev().copied().collect(), update);
+    pub fn settle_downward(&self, update: impl FnMut(ExprId, &mut dyn FnMut(ExprId))) -> Result<(), LimitError> {
+        self.settle(self.order.iter().rev().copied().collect(), update)
     }
 
-    fn settle(&self, mut queue: VecDeque<ExprId>, mut update: impl FnMut(ExprId, &mut dyn FnMut(ExprId))) {
+    fn settle(
+        &self,
+        mut queue: VecDeque<ExprId>,
+        mut update: impl FnMut(ExprId, &mut dyn FnMut(ExprId)),
+    ) -> Result<(), LimitError> {
         let mut is_queued = vec![true; self.owner.len()];
         while let Some(id) = queue.pop_front() {
+            spend(STEPS_PER_UPDATE + self.sizes[id.index()])?;
             is_queued[id.index()] = false;
             update(id, &mut |other| {
                 if !std::mem::replace(&mut is_queued[other.index()], true) {
@@ -93,5 +104,6 @@ impl Outline {
                 }
             });
         }
+        Ok(())
     }
 }

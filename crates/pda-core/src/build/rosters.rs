@@ -1,5 +1,6 @@
 //! The rules of a set, in terms of what its members can really do.
 
+use gbnf_frontend::limits::{LimitError, spend};
 use gbnf_frontend::{Expr, ExprId, Grammar, Graph, Set};
 
 use super::lengths::clamped;
@@ -10,23 +11,23 @@ use crate::tally::{Roster, Seat};
 const MAX_STEPS: usize = 20_000_000;
 
 /// The roster of `set`, where only the expressions that `finishes` picks can be matched.
-pub(super) fn roster(grammar: &Grammar, set: &Set, finishes: impl Fn(ExprId) -> bool) -> Roster {
+pub(super) fn roster(grammar: &Grammar, set: &Set, finishes: impl Fn(ExprId) -> bool) -> Result<Roster, LimitError> {
     let seats = set.members.iter().map(|member| {
         let capacity = match grammar.key_of(member.expr) {
             _ if !finishes(member.expr) => 0,
             _ if !member.repeats => 1,
-            Some((_, graph)) => text_count(grammar, graph),
+            Some((_, graph)) => text_count(grammar, graph)?,
             None => NEVER,
         };
-        Seat { is_required: member.is_required, capacity }
+        Ok(Seat { is_required: member.is_required, capacity })
     });
     let count = clamped(set.count);
     let max = count.max.unwrap_or(NEVER).min(if finishes(set.separator) { NEVER } else { 1 });
-    Roster { seats: seats.collect(), min: count.min, max, is_ordered: set.is_ordered }
+    Ok(Roster { seats: seats.collect::<Result<_, _>>()?, min: count.min, max, is_ordered: set.is_ordered })
 }
 
 /// How many texts a key has. Every text has one path, so this counts paths, one length at a time.
-fn text_count(grammar: &Grammar, graph: &Graph) -> u64 {
+fn text_count(grammar: &Grammar, graph: &Graph) -> Result<u64, LimitError> {
     /// No output has this many keys.
     const PLENTY: u64 = 1 << 32;
     let width = |label| match grammar.expr(label) {
@@ -45,8 +46,9 @@ fn text_count(grammar: &Grammar, graph: &Graph) -> u64 {
         // A path that is longer than there are nodes has a loop, which can be taken any number of times.
         let loops = graph.count.max.is_none() && length >= graph.nodes.len() as u64 && texts[0] > 0;
         if total >= PLENTY || loops {
-            return NEVER;
+            return Ok(NEVER);
         }
+        spend(1 + edges.len() / 2)?;
         let mut longer = vec![0; texts.len()];
         edges
             .iter()
@@ -54,9 +56,9 @@ fn text_count(grammar: &Grammar, graph: &Graph) -> u64 {
         if longer == texts {
             let first_uncounted = graph.count.min.max(length + 1);
             let lengths = graph.count.max.map_or(PLENTY, |max| max.saturating_add(1).saturating_sub(first_uncounted));
-            return NEVER.min(lengths.saturating_mul(texts[0]).saturating_add(total));
+            return Ok(NEVER.min(lengths.saturating_mul(texts[0]).saturating_add(total)));
         }
         texts = longer;
     }
-    total
+    Ok(total)
 }

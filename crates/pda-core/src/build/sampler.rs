@@ -91,7 +91,7 @@ impl Sampler {
             };
             let cost = of_parts.saturating_add(1).min(costs[id.index()]);
             std::mem::replace(&mut costs[id.index()], cost) != cost
-        });
+        })?;
         Ok(Self { grammar, facts, costs, node_costs })
     }
 

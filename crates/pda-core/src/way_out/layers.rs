@@ -3,11 +3,10 @@
 //! The costs at one count follow from those at the next higher. Once two such layers differ only by a constant, so do
 //! all further ones down to the next bound, and those are not stored.
 
+use gbnf_frontend::limits::{LimitError, spend};
+
 use super::NO_WAY;
 use super::solve::Chart;
-use crate::BuildError;
-
-const MAX_COSTS: usize = 8_000_000;
 
 /// By falling count.
 #[derive(Debug, Default)]
@@ -28,7 +27,7 @@ impl Layer {
 }
 
 impl Layers {
-    pub fn new(chart: &Chart) -> Result<Self, BuildError> {
+    pub fn new(chart: &Chart) -> Result<Self, LimitError> {
         let counter = chart.automaton.state(chart.states[0]).counter.as_ref().filter(|counter| !counter.counts_tokens);
         let (min, max) = counter.map_or((0, None), |counter| (counter.min, counter.max));
         let layer = |count: u64, above: Option<&[u64]>| {
@@ -46,9 +45,7 @@ impl Layers {
 
         let mut layers = vec![layer(max.unwrap_or(min), None)];
         while let Some(above) = layers.last().filter(|above| above.count > 0) {
-            if layers.len() * chart.states.len() > MAX_COSTS {
-                return Err(BuildError::Limit { what: "costs to fit a count to a token budget", limit: MAX_COSTS });
-            }
+            spend(chart.steps)?;
             let mut next = layer(above.count - 1, Some(&above.costs));
             let floor = if next.count >= min { min } else { 0 };
             let last = constant_difference(&next.costs, &above.costs).filter(|_| next.count > floor).map(|slope| {

@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
 use fxhash::FxHashMap;
+use gbnf_frontend::limits::{LimitError, metered, spend};
 use smallvec::SmallVec;
 
 use super::layers::Layers;
 use super::sets::SetCosts;
 use super::{Distances, NO_WAY, Prices, Table};
-use crate::{Automaton, BuildError, Edge, RoutineId, StateId};
+use crate::{Automaton, Edge, RoutineId, StateId};
 
 /// One routine as a weighted graph over the places of its states.
 pub(super) struct Chart<'a> {
@@ -18,6 +19,8 @@ pub(super) struct Chart<'a> {
     pub states: &'a [StateId],
     /// For each place, the edges that lead to it: each with its source's place and its weight.
     pub arrivals: Vec<SmallVec<[(usize, u64, Edge); 2]>>,
+    /// The work of one pass over it.
+    pub steps: usize,
 }
 
 impl<'a> Chart<'a> {
@@ -28,7 +31,8 @@ impl<'a> Chart<'a> {
                 arrivals[distances.places[edge.target.index()]].push((place, distances.weight(automaton, edge), *edge));
             }
         }
-        Self { automaton, distances, states, arrivals }
+        let steps = arrivals.iter().map(|arrivals| 4 + 2 * arrivals.len()).sum();
+        Self { automaton, distances, states, arrivals, steps }
     }
 
     /// Lowers each of `costs` to what a path of `usable` edges to another place gives. This is Dijkstra's algorithm.
@@ -48,9 +52,13 @@ impl<'a> Chart<'a> {
 }
 
 impl Distances {
-    /// Builds whatever states `automaton` still lacks, up to `max_states`, and then finds the costs.
-    pub fn new(automaton: &Automaton, prices: Prices, max_states: usize) -> Result<Self, BuildError> {
-        automaton.complete(max_states)?;
+    /// Builds whatever states `automaton` still lacks, and then finds the costs. Each may take `max_work` steps.
+    pub fn new(automaton: &Automaton, prices: Prices) -> Result<Self, LimitError> {
+        automaton.complete()?;
+        automaton.limits.apply(|| metered(|| Self::find(automaton, prices)))?
+    }
+
+    fn find(automaton: &Automaton, prices: Prices) -> Result<Self, LimitError> {
         let routine_count = automaton.routines().len();
         let (mut states, mut callers) = (vec![Vec::new(); routine_count], vec![BTreeSet::new(); routine_count]);
         let places = automaton.state_ids().map(|state| {
@@ -81,16 +89,17 @@ impl Distances {
                 todo.extend(callers[routine].iter().copied().map(turn));
             }
         }
-        let callees = (0..routine_count).filter(|&routine| !callers[routine].is_empty());
-        callees.for_each(|callee| distances.add_climbs(automaton, RoutineId::new(callee)));
-        distances.peak = distances.find_peak(automaton);
+        let mut callees = (0..routine_count).filter(|&routine| !callers[routine].is_empty());
+        callees.try_for_each(|callee| distances.add_climbs(automaton, RoutineId::new(callee)))?;
+        distances.peak = distances.find_peak(automaton)?;
         states.iter().for_each(|states| distances.add_leaf_peaks(automaton, states));
         Ok(distances)
     }
 
     /// The table of one routine and the cost of its cheapest text, with its callees' costs as they are now.
-    fn solve(&self, automaton: &Automaton, routine: RoutineId, states: &[StateId]) -> Result<(Table, u64), BuildError> {
+    fn solve(&self, automaton: &Automaton, routine: RoutineId, states: &[StateId]) -> Result<(Table, u64), LimitError> {
         let chart = Chart::new(automaton, self, states);
+        spend(chart.steps)?;
         if let Some((roster, start)) = automaton.routine(routine).set.as_deref() {
             let (set, entry) = SetCosts::new(&chart, roster, start, automaton.start(routine));
             return Ok((Table::Set(set), entry));
@@ -127,9 +136,10 @@ impl Distances {
         }
     }
 
-    fn add_climbs(&mut self, automaton: &Automaton, callee: RoutineId) {
+    fn add_climbs(&mut self, automaton: &Automaton, callee: RoutineId) -> Result<(), LimitError> {
         let mut is_settled = false;
         while !std::mem::replace(&mut is_settled, true) {
+            spend(8 * automaton.prediction(callee).edges().len())?;
             for (corner, edge) in automaton.prediction(callee).calls() {
                 let target = automaton.state(edge.target);
                 let own = self.cost(automaton, edge.target, target.count_on_entry(0, edge.begins_item).unwrap_or(0));
@@ -140,6 +150,7 @@ impl Distances {
                 }
             }
         }
+        Ok(())
     }
 
     /// The cost of `state` under the count that makes it highest.
@@ -151,7 +162,7 @@ impl Distances {
     }
 
     /// Each byte opens at most one frame, so this looks one call deeper for each byte of the longest token.
-    fn find_peak(&self, automaton: &Automaton) -> u64 {
+    fn find_peak(&self, automaton: &Automaton) -> Result<u64, LimitError> {
         let (mut peaks, mut calls) = (vec![0; self.tables.len()], Vec::new());
         for state in automaton.state_ids() {
             let routine = automaton.state(state).routine.index();
@@ -172,6 +183,7 @@ impl Distances {
         };
         let mut frames = with_corners(&peaks);
         for _ in 0..self.prices.longest_token {
+            spend((calls.len() + self.climbs.len()) / 2)?;
             for &(caller, callee, Reverse(back)) in &calls {
                 peaks[caller] = back.saturating_add(frames[callee]).max(peaks[caller]);
             }
@@ -179,6 +191,6 @@ impl Distances {
                 break;
             }
         }
-        frames.into_iter().max().unwrap_or(0)
+        Ok(frames.into_iter().max().unwrap_or(0))
     }
 }

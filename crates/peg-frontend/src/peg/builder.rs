@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use gbnf_frontend::limits::{metered, spend};
 use gbnf_frontend::{CharSet, Count};
 use schema_frontend::Json;
 
@@ -25,7 +26,7 @@ impl Builder {
     /// The parser that starts at `root`. It is an error if a rule is missing or is left-recursive.
     pub fn build(&self, root: impl IntoPeg) -> Result<Parser, PegError> {
         let root = self.id(root);
-        Parser::built(self.0.borrow().clone(), root)
+        metered(|| Parser::built(self.0.borrow().clone(), root))?
     }
 
     fn add(&self, op: Op) -> Peg<'_> {
@@ -152,11 +153,9 @@ impl Builder {
     /// `content` reads the text. It is usually `rest()` in a tag, which then stops at the delimiters. Each delimiter is
     /// made of literals and tokens, by sequence and choice.
     pub fn through(&self, content: impl IntoPeg, branches: &[Branch], is_optional: bool) -> Result<Peg<'_>, PegError> {
-        let (mut delimiters, mut exits) = (Vec::new(), Vec::new());
-        for &(delimiter, rest) in branches {
-            delimiters.extend(self.spellings(delimiter)?);
-            exits.push(self.sequence([delimiter].into_iter().chain(rest)));
-        }
+        let delimiters = self.spellings(branches.iter().map(|branch| branch.0))?;
+        let exit = |&(delimiter, rest): &Branch| self.sequence([delimiter].into_iter().chain(rest));
+        let mut exits: Vec<_> = branches.iter().map(exit).collect();
         exits.extend(is_optional.then(|| self.end()));
         Ok(self.stopping_at(self.id(content), delimiters) + self.choice(exits))
     }
@@ -178,37 +177,10 @@ impl Builder {
         wrappers.into_iter().rev().fold(text, |child, wrapper| self.wrap(child, wrapper))
     }
 
-    /// The texts that `delimiter` matches.
-    fn spellings(&self, delimiter: impl IntoPeg) -> Result<Vec<String>, PegError> {
-        const MAX_STEPS: usize = 100_000;
-        let mut todo = vec![(String::new(), vec![self.id(delimiter)])];
-        let (ops, mut spellings, mut steps) = (&self.0.borrow().ops, Vec::new(), 0);
-        while let Some((mut text, mut rest)) = todo.pop() {
-            match rest.pop().map(|next| &ops[next.index()]) {
-                None if text.is_empty() => return Err(PegError::malformed("a delimiter must not be empty")),
-                None => spellings.push(text),
-                Some(Op::Literal(part) | Op::Token(part)) => {
-                    text.push_str(part);
-                    steps += 1 + part.len();
-                    todo.push((text, rest));
-                }
-                Some(Op::Sequence(parts)) => {
-                    rest.extend(parts.iter().rev());
-                    steps += 1 + parts.len();
-                    todo.push((text, rest));
-                }
-                Some(Op::Choice(parts)) => {
-                    steps += parts.len() * (1 + text.len() + rest.len());
-                    let parts = parts.iter().take(if steps > MAX_STEPS { 0 } else { parts.len() });
-                    todo.extend(parts.map(|&part| (text.clone(), [&rest[..], &[part]].concat())));
-                }
-                Some(_) => return Err(PegError::malformed("a delimiter must be made of literals and tokens")),
-            }
-            if steps > MAX_STEPS {
-                return Err(PegError::limit(MAX_STEPS, "bytes of delimiters"));
-            }
-        }
-        Ok(spellings)
+    /// The texts that `delimiters` match.
+    fn spellings(&self, delimiters: impl IntoIterator<Item = impl IntoPeg>) -> Result<Vec<String>, PegError> {
+        let delimiters = delimiters.into_iter().map(|delimiter| self.id(delimiter)).collect();
+        metered(|| spellings(&self.0.borrow().ops, delimiters))?
     }
 
     /// The body of a string with JSON's escapes, up to the ASCII character `quote`, which must be there and is left.
@@ -260,7 +232,7 @@ impl Builder {
     /// [`through`](Self::through).
     pub fn scanned_rule(&self, name: &str, start: impl IntoPeg, rest: impl IntoPeg) -> Result<Peg<'_>, PegError> {
         let start = start.into_peg(self);
-        Ok(self.define(name, start + rest, true, self.spellings(start)?))
+        Ok(self.define(name, start + rest, true, self.spellings([start])?))
     }
 
     fn define(&self, name: &str, body: impl IntoPeg, is_trigger: bool, starts: Vec<String>) -> Peg<'_> {
@@ -315,6 +287,34 @@ impl Builder {
         }
         Ok(self.wrap(child, Wrapper::Ac(delimiters)))
     }
+}
+
+fn spellings(ops: &[Op], delimiters: Vec<OpId>) -> Result<Vec<String>, PegError> {
+    // Each entry is a text so far, and the parts that are to follow it, the next one last.
+    let mut todo: Vec<_> = delimiters.into_iter().map(|delimiter| (String::new(), vec![delimiter])).collect();
+    let mut spellings = Vec::new();
+    while let Some((mut text, mut rest)) = todo.pop() {
+        match rest.pop().map(|next| &ops[next.index()]) {
+            None if text.is_empty() => return Err(PegError::malformed("a delimiter must not be empty")),
+            None => spellings.push(text),
+            Some(Op::Literal(part) | Op::Token(part)) => {
+                spend(2 + part.len())?;
+                text.push_str(part);
+                todo.push((text, rest));
+            }
+            Some(Op::Sequence(parts)) => {
+                spend(2 + 2 * parts.len())?;
+                rest.extend(parts.iter().rev());
+                todo.push((text, rest));
+            }
+            Some(Op::Choice(parts)) => {
+                spend(parts.len().saturating_mul(50 + text.len() + rest.len()))?;
+                todo.extend(parts.iter().map(|&part| (text.clone(), [&rest[..], &[part]].concat())));
+            }
+            Some(_) => return Err(PegError::malformed("a delimiter must be made of literals and tokens")),
+        }
+    }
+    Ok(spellings)
 }
 
 fn clean_name(name: &str) -> Box<str> {

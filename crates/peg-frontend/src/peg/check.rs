@@ -3,13 +3,11 @@
 use std::collections::BTreeSet;
 
 use gbnf_frontend::Count;
+use gbnf_frontend::limits::{LimitError, check_nesting, spend};
 
 use super::op::{BLANKS, FirstBytes, Op, OpId, Wrapper, char_set};
 use super::parser::Program;
 use super::{PegError, PegErrorKind};
-
-/// How deep combinators may nest inside one rule.
-pub const MAX_NESTING: usize = 256;
 
 /// What is known of an operation without an input.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,6 +21,8 @@ pub struct Traits {
     pub first: FirstBytes,
     /// A literal that every match begins with.
     pub lead: Option<OpId>,
+    /// What does the matching inside its wrappers, if it is one.
+    pub core: Option<OpId>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +32,7 @@ enum Mark {
     Done,
 }
 
-/// The operations that `starts` reach, each after its children that are not rules.
+/// The operations that `starts` reach, each after its children that are not rules. Nesting counts within one rule.
 pub fn order(ops: &[Op], starts: impl Iterator<Item = OpId>) -> Result<Vec<OpId>, PegError> {
     let is_rule = |id: &OpId| ops[id.index()].rule_name().is_some();
     let (mut marks, mut depths) = (vec![Mark::New; ops.len()], vec![0; ops.len()]);
@@ -44,10 +44,8 @@ pub fn order(ops: &[Op], starts: impl Iterator<Item = OpId>) -> Result<Vec<OpId>
             let children = ops[id.index()].children();
             let Some(&child) = children.get(next) else {
                 let inner = children.iter().filter(|child| !is_rule(child)).map(|child| depths[child.index()]);
-                depths[id.index()] = 1 + inner.max().unwrap_or(0);
-                if depths[id.index()] > MAX_NESTING {
-                    return Err(PegError::limit(MAX_NESTING, "levels of nesting in a rule").kind.at(id.place()));
-                }
+                depths[id.index()] = inner.max().map_or(0, |inner| inner + 1);
+                check_nesting(depths[id.index()]).map_err(|limit| PegError::from(limit).at(id.place()))?;
                 marks[id.index()] = Mark::Done;
                 order.push(id);
                 continue;
@@ -102,7 +100,7 @@ pub fn traits(ops: &[Op], order: &[OpId]) -> Result<Vec<Traits>, PegError> {
 /// The traits of `op`, from those of the children that can begin where it does.
 fn traits_of(id: OpId, op: &Op, mut children: impl Iterator<Item = Traits> + Clone) -> Traits {
     let reading = |first| Traits { first, ..Traits::default() };
-    let optional = |first| Traits { is_nullable: true, passes: true, never_fails: true, first, lead: None };
+    let optional = |first| Traits { is_nullable: true, passes: true, never_fails: true, first, ..Traits::default() };
     let counted = |first, count: &Count| if count.contains(0) { optional(first) } else { reading(first) };
     let test = Traits { never_fails: false, ..optional(FirstBytes::NONE) };
     let first = children.clone().fold(FirstBytes::NONE, |first, child| first.union(child.first));
@@ -123,20 +121,27 @@ fn traits_of(id: OpId, op: &Op, mut children: impl Iterator<Item = Traits> + Clo
             never_fails: children.clone().all(|child| child.never_fails),
             first,
             lead: children.next().and_then(|child| child.lead),
+            core: None,
         },
         Op::Choice(_) => Traits {
             is_nullable: children.clone().any(|child| child.is_nullable),
             passes: children.clone().any(|child| child.passes),
             never_fails: children.any(|child| child.never_fails),
             first,
-            lead: None,
+            ..Traits::default()
         },
-        Op::Wrap(..) | Op::Ref(_) => children.next().unwrap_or_default(),
+        Op::Wrap(child, _) => {
+            let inner = children.next().expect("a wrapper begins with its child");
+            Traits { core: inner.core.or(Some(*child)), ..inner }
+        }
+        Op::Ref(_) => unreachable!("a finished parser leads to no reference"),
     }
 }
 
 /// For each alternative of `choice`, whether an earlier one may match where it does. Leading literals can rule that out.
-pub fn has_rivals(program: &Program, choice: OpId) -> Vec<bool> {
+pub fn has_rivals(program: &Program, choice: OpId) -> Result<Vec<bool>, LimitError> {
+    let alternatives = program.op(choice).children();
+    spend(alternatives.iter().map(|&id| 30 + program.lead(id).map_or(0, str::len) / 4).sum())?;
     let (mut leads, mut all_have_leads) = (BTreeSet::<&str>::new(), true);
     let has_rival = |&alternative: &OpId| {
         let Some(lead) = program.lead(alternative) else {
@@ -152,5 +157,23 @@ pub fn has_rivals(program: &Program, choice: OpId) -> Vec<bool> {
         leads.extend((!has_shorter).then_some(lead));
         !all_have_leads || has_shorter || !longer.is_empty()
     };
-    program.op(choice).children().iter().map(has_rival).collect()
+    Ok(alternatives.iter().map(has_rival).collect())
+}
+
+/// For each operation, whether it leads into a recursion.
+pub fn recursive(program: &Program) -> Vec<bool> {
+    let mut parents = vec![Vec::new(); program.ops.len()];
+    let mut open_children = vec![0; program.ops.len()];
+    for &id in &program.order {
+        program.op(id).children().iter().for_each(|child| parents[child.index()].push(id));
+        open_children[id.index()] = program.op(id).children().len();
+    }
+    let mut finite: Vec<_> = program.order.iter().copied().filter(|id| open_children[id.index()] == 0).collect();
+    while let Some(id) = finite.pop() {
+        for &parent in &parents[id.index()] {
+            open_children[parent.index()] -= 1;
+            finite.extend((open_children[parent.index()] == 0).then_some(parent));
+        }
+    }
+    open_children.into_iter().map(|count| count > 0).collect()
 }

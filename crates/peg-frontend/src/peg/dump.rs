@@ -11,14 +11,18 @@ use super::{Parser, PegError, Status};
 
 /// A shared combinator that takes more bytes than this to write gets a line of its own.
 const MAX_REPEATED_BYTES: usize = 60;
-const MAX_TRACE_LINES: usize = 100_000;
+/// Any other does so past this many, which keeps the work linear however deep they nest.
+const MAX_INLINE_BYTES: usize = 2000;
+const MAX_NAME_CHARS: usize = 200;
+const MAX_TRACE_BYTES: usize = 8 << 20;
 
 impl fmt::Display for Parser {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let program = &*self.0;
         let mut uses = vec![0; program.ops.len()];
         program.order.iter().flat_map(|&id| program.op(id).children()).for_each(|child| uses[child.index()] += 1);
-        let mut texts: Vec<_> = program.ops.iter().map(|op| op.rule_name().unwrap_or_default().to_string()).collect();
+        let name = |op: &Op| format!("{:.MAX_NAME_CHARS$}", op.rule_name().unwrap_or_default());
+        let mut texts: Vec<_> = program.ops.iter().map(name).collect();
         let mut lines = Vec::new();
         for &id in &program.order {
             let op = program.op(id);
@@ -28,7 +32,10 @@ impl fmt::Display for Parser {
                     Op::Sequence(_) | Op::Chars(..) | Op::Repeat(..) => matches!(op, Op::Repeat(..)),
                     _ => false,
                 };
-                if needs_brackets { format!("({})", texts[child.index()]) } else { texts[child.index()].clone() }
+                let is_last_use = uses[child.index()] == 1 && *child != program.root;
+                let text = &mut texts[child.index()];
+                let text = if is_last_use { std::mem::take(text) } else { text.clone() };
+                if needs_brackets { format!("({text})") } else { text }
             };
             let children: Vec<_> = op.children().iter().map(child).collect();
             let text = match op {
@@ -42,7 +49,8 @@ impl fmt::Display for Parser {
                 Op::Wrap(..) => format!("{}({})", label(op), children[0]),
                 _ => label(op),
             };
-            texts[id.index()] = if uses[id.index()] > 1 && text.len() > MAX_REPEATED_BYTES {
+            let max_bytes = if uses[id.index()] > 1 { MAX_REPEATED_BYTES } else { MAX_INLINE_BYTES };
+            texts[id.index()] = if text.len() > max_bytes {
                 lines.push(format!("@{} <- {text}", id.index()));
                 format!("@{}", id.index())
             } else {
@@ -59,17 +67,16 @@ impl Parser {
     /// Each step of a parse, one to a line: where a combinator began, and how it ended. A long trace is cut short.
     pub fn trace(&self, input: impl AsRef<[u8]>, is_partial: bool) -> Result<String, PegError> {
         let input = Input { bytes: input.as_ref().into(), tokens: Vec::new() };
-        let (mut trace, mut lines, mut start) = (String::new(), 0, 0);
+        let (mut trace, mut start) = (String::new(), 0);
         let mut observer = |id: OpId, status: Option<Status>, depth: usize, position: usize| {
             let op = self.0.op(id);
             let is_leaf = op.children().is_empty();
             if status.is_none() {
                 start = position;
             }
-            if lines == MAX_TRACE_LINES || (is_leaf && status.is_none()) {
+            if trace.len() >= MAX_TRACE_BYTES || (is_leaf && status.is_none()) {
                 return;
             }
-            lines += 1;
             let (indent, label, rest) = (indent(depth), label(op), excerpt(&input.bytes[start..]));
             let written = match status.map(Status::name) {
                 None => writeln!(trace, "{indent}{label} at {start} {rest}"),
@@ -80,7 +87,7 @@ impl Parser {
         };
         let ending = if is_partial { Ending::Partial } else { Ending::Complete };
         Machine::new(&self.0, 0).run(&self.0, &input, ending, Some(&mut observer))?;
-        Ok(if lines == MAX_TRACE_LINES { trace + "...\n" } else { trace })
+        Ok(if trace.len() >= MAX_TRACE_BYTES { trace + "...\n" } else { trace })
     }
 }
 

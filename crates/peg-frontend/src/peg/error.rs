@@ -1,5 +1,6 @@
 //! What can be wrong with a parser, its grammar or a parse.
 
+use gbnf_frontend::limits::LimitError;
 use gbnf_frontend::regular::TooLarge;
 use gbnf_frontend::{GbnfError, Place};
 use schema_frontend::SchemaError;
@@ -48,8 +49,10 @@ pub enum PegErrorKind {
     Schema { name: String, error: Box<SchemaError> },
     #[error("in the text of a `gbnf` parser, {}: {}", .0.place, .0.kind)]
     Gbnf(Box<GbnfError>),
-    #[error("the parser is too complex: it needs more than the limit of {limit} {unit}")]
-    Limit { limit: usize, unit: &'static str },
+    #[error("the parser is too complex: {0}")]
+    Limit(TooLarge),
+    #[error("the parser takes too many steps for an input of {0} bytes (the limit `max_work`)")]
+    Backtracking(usize),
 }
 
 impl PegErrorKind {
@@ -63,8 +66,9 @@ impl PegError {
         PegErrorKind::Malformed(reason.into()).into()
     }
 
-    pub(crate) fn limit(limit: usize, unit: &'static str) -> Self {
-        PegErrorKind::Limit { limit, unit }.into()
+    /// The same error, at `place`.
+    pub(crate) fn at(self, place: Place) -> Self {
+        Self { place, ..self }
     }
 
     /// Where in the saved form it is.
@@ -77,7 +81,7 @@ impl PegError {
         match &self.kind {
             PegErrorKind::Json(error) | PegErrorKind::Schema { error, .. } => error.is_limit(),
             PegErrorKind::Gbnf(error) => error.is_limit(),
-            kind => matches!(kind, PegErrorKind::Limit { .. }),
+            kind => matches!(kind, PegErrorKind::Limit(_) | PegErrorKind::Backtracking(_)),
         }
     }
 
@@ -93,6 +97,7 @@ impl PegError {
             }
             TokenOrText => "name the token by its spelling, or supply the grammar with `gbnf`".into(),
             MatchesNothing => "a repeat never gives back what it took, and a choice is never revised".into(),
+            Backtracking(_) => "move what alternatives begin with in common before their choice".into(),
             Gbnf(error) => error.hint()?,
             _ => return None,
         })
@@ -119,9 +124,12 @@ impl From<SchemaError> for PegError {
 
 impl From<TooLarge> for PegError {
     fn from(limit: TooLarge) -> Self {
-        match limit {
-            TooLarge::States(limit) => Self::limit(limit, "states"),
-            TooLarge::Steps(limit) => Self::limit(limit, "steps"),
-        }
+        PegErrorKind::Limit(limit).into()
+    }
+}
+
+impl From<LimitError> for PegError {
+    fn from(limit: LimitError) -> Self {
+        TooLarge::from(limit).into()
     }
 }

@@ -7,10 +7,14 @@ use super::op::{Op, OpId, Wrapper};
 use super::parser::Program;
 use super::scan::{Input, Progress, Scan, Verdict};
 use super::tree::Entry;
-use super::{PegError, Status};
+use super::{PegError, PegErrorKind, Status};
 
-/// The steps that any parse may take. Each byte of input adds some for each operation of the parser.
-const BASE_STEPS: usize = 10_000_000;
+/// What one step counts as in the terms of `max_work`. It may keep a frame or an entry.
+const WORK_PER_STEP: u64 = 10;
+/// The steps that each byte of input adds to what a parse may take, at most.
+const STEPS_PER_BYTE: usize = 1024;
+/// The frames and entries that each byte adds to what a parse may keep.
+const KEPT_PER_BYTE: usize = 64;
 
 /// What the end of the input means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,9 +95,12 @@ impl Machine {
         ending: Ending,
         observer: Option<Observer>,
     ) -> Result<(), PegError> {
-        let limit = input.bytes.len().saturating_mul(64 + 2 * program.ops.len()).saturating_add(BASE_STEPS);
+        let base = usize::try_from(program.max_work / WORK_PER_STEP).unwrap_or(usize::MAX);
+        let allowance = |per_byte| input.bytes.len().saturating_mul(per_byte).saturating_add(base);
+        let (max_steps, max_kept) =
+            (allowance(STEPS_PER_BYTE.min(64 + 2 * program.ops.len())), allowance(KEPT_PER_BYTE));
         let mut run = Run { machine: self, program, input, ending, observer };
-        while run.machine.steps <= limit {
+        while run.machine.steps <= max_steps && run.machine.stack.len() + run.machine.entries.len() <= max_kept {
             let next = match run.machine.next {
                 Next::Enter(op) => run.enter(op),
                 Next::Round => run.round(),
@@ -104,7 +111,7 @@ impl Machine {
             run.machine.next = next;
             run.machine.steps += 1;
         }
-        Err(PegError::limit(limit, "steps of backtracking on this input"))
+        Err(PegErrorKind::Backtracking(input.bytes.len()).into())
     }
 
     pub fn status(&self) -> Option<Status> {

@@ -47,5 +47,5 @@ pub use tree::{Node, Parse, Status};
 
 /// The grammar of the parser that is saved in `text`. `options` apply to its schemas.
 pub fn from_saved_parser(text: &str, lazy: bool, options: &schema_frontend::Options) -> Result<Grammar, PegError> {
-    Parser::from_json(text)?.grammar(lazy, options)
+    Parser::read(text)?.grammar_with(lazy, options, Supplied::default())
 }

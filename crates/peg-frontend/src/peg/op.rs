@@ -101,6 +101,11 @@ impl Op {
         }
     }
 
+    /// The text of a literal, or the spelling of a token.
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Literal(text) | Self::Token(text) = self { Some(text) } else { None }
+    }
+
     pub fn rule_name(&self) -> Option<&str> {
         if let Self::Wrap(_, Wrapper::Rule { name, .. }) = self { Some(name) } else { None }
     }

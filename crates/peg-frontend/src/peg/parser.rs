@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gbnf_frontend::Place;
+use gbnf_frontend::limits::{Limits, spend};
 
 use super::check::{self, Traits};
 use super::op::{Op, OpId};
 use super::{Parse, PegError, PegErrorKind, Stream};
 
-/// The most operations in one parser.
-pub const MAX_OPS: usize = 2_000_000;
+/// What it costs to keep and to check one operation.
+const STEPS_PER_OP: usize = 40;
 
 /// A parser. It is immutable and cheap to clone. `Display` writes its rules, one to a line.
 #[derive(Clone, Debug)]
@@ -24,6 +25,8 @@ pub struct Program {
     pub traits: Vec<Traits>,
     /// The operations that the root and the rules reach, each after its children that are not rules.
     pub order: Vec<OpId>,
+    /// The `max_work` that it was made under, which also bounds its parses.
+    pub max_work: u64,
 }
 
 /// Operations and rules that are not checked yet. Every id is in range, and `rules` leads only to rules.
@@ -72,16 +75,14 @@ impl Parser {
             let root = draft.compact(root, &uses);
             Self::checked(draft, root)
         });
-        parser.map_err(|error| error.kind.at(Place::Unknown))
+        parser.map_err(|error| error.at(Place::Unknown))
     }
 
     fn checked(Draft { ops, rules }: Draft, root: OpId) -> Result<Self, PegError> {
-        if ops.len() > MAX_OPS {
-            return Err(PegError::limit(MAX_OPS, "combinators"));
-        }
+        spend(ops.iter().map(|op| STEPS_PER_OP + 4 * op.children().len()).sum())?;
         let order = check::order(&ops, rules.values().copied().chain([root]))?;
         let traits = check::traits(&ops, &order)?;
-        Ok(Self(Arc::new(Program { ops, rules, root, traits, order })))
+        Ok(Self(Arc::new(Program { ops, rules, root, traits, order, max_work: Limits::in_force().max_work })))
     }
 }
 
@@ -93,20 +94,12 @@ impl Program {
 
     /// A text that every match of `id` begins with.
     pub fn lead(&self, id: OpId) -> Option<&str> {
-        match self.op(self.traits[id.index()].lead?) {
-            Op::Literal(text) | Op::Token(text) => Some(text),
-            _ => None,
-        }
+        self.op(self.traits[id.index()].lead?).text()
     }
 
     /// What does the matching for `id`, inside its wrappers.
-    pub fn core(&self, mut id: OpId) -> OpId {
-        while let Op::Wrap(child, wrapper) = self.op(id)
-            && !wrapper.is_lookahead()
-        {
-            id = *child;
-        }
-        id
+    pub fn core(&self, id: OpId) -> OpId {
+        self.traits[id.index()].core.unwrap_or(id)
     }
 }
 

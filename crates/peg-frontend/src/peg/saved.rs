@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use gbnf_frontend::limits::{check_source, metered, spend};
 use gbnf_frontend::{CharSet, Count, Place, RangeSet};
 use schema_frontend::Json;
 use serde_json::json;
@@ -14,10 +15,18 @@ use super::{Parser, PegError, PegErrorKind};
 use crate::document::{Read, Typed};
 
 const VERSION: u64 = 1;
+/// What it costs to enter one name in the table of rules.
+const STEPS_PER_RULE: usize = 60;
 
 impl Parser {
     /// Reads what [`to_json`](Self::to_json) wrote in this or an earlier release, or what llama.cpp saved.
     pub fn from_json(text: &str) -> Result<Self, PegError> {
+        check_source(text.len())?;
+        metered(|| Self::read(text))?
+    }
+
+    /// Like [`from_json`](Self::from_json), on the account that is open.
+    pub(super) fn read(text: &str) -> Result<Self, PegError> {
         let document = Json::parse(text)?;
         if let Some(version) = document.optional("version") {
             let number = version.integer("a version number")?;
@@ -25,11 +34,12 @@ impl Parser {
                 return Err(PegErrorKind::TooNew(number).at(Place::Pointer(version.pointer())));
             }
         }
-        let saved = document.required("parsers")?;
-        let reader = Reader { op_count: saved.children().count() };
-        let ops = saved.list(|op| reader.op(&op))?;
+        let saved = document.required("parsers")?.list(Ok)?;
+        let reader = Reader { op_count: saved.len() };
+        let ops = saved.iter().map(|op| reader.op(op)).collect::<Read<Vec<_>>>()?;
         let mut rules = BTreeMap::new();
-        for index in document.required("rules")?.object()?.children() {
+        for index in document.required("rules")?.object("an object")?.children() {
+            spend(STEPS_PER_RULE)?;
             let id = reader.id(&index)?;
             ops[id.index()].rule_name().ok_or_else(|| index.unfit("the index of a rule"))?;
             rules.insert(index.key().into(), id);

@@ -221,11 +221,9 @@ impl Stream {
             }
             self.machine.steady_frames += 1;
         }
-        let is_in_literal = matches!(self.machine.next, Next::Enter(op) if matches!(self.parser.0.op(op), Op::Literal(_) | Op::Token(_)));
-        (
-            self.machine.entries.len(),
-            self.machine.position + if is_in_literal { 0 } else { self.machine.progress.bytes },
-        )
+        let Machine { entries, position, next, progress, .. } = &self.machine;
+        let is_in_literal = matches!(*next, Next::Enter(id) if self.parser.0.op(id).text().is_some());
+        (entries.len(), position + if is_in_literal { 0 } else { progress.bytes })
     }
 
     /// Whether the parse could return to the start of `frame`, which lies on `below`, and succeed another way.
@@ -237,10 +235,11 @@ impl Stream {
             Op::Repeat(..) if self.is_trusting => self.machine.position + self.machine.progress.bytes == frame.start,
             _ if self.is_trusting => false,
             Op::Repeat(_, count) => frame.turn as u64 >= count.min && self.may_follow(below, rest),
-            Op::Choice(alternatives) => alternatives[frame.turn + 1..].iter().any(|&other| {
-                self.may_read(other, rest)
-                    || (self.parser.0.traits[other.index()].passes && self.may_follow(below, rest))
-            }),
+            Op::Choice(alternatives) => {
+                let later = || alternatives[frame.turn + 1..].iter();
+                later().any(|&other| self.may_read(other, rest))
+                    || (later().any(|other| self.parser.0.traits[other.index()].passes) && self.may_follow(below, rest))
+            }
             _ => false,
         }
     }

@@ -5,6 +5,8 @@ use gbnf_frontend::{GbnfError, Place};
 use lark_frontend::LarkError;
 use schema_frontend::{Json, SchemaError, SchemaErrorKind};
 
+use crate::document::Malformed;
+
 pub(super) type Result<T, E = TagError> = std::result::Result<T, E>;
 
 /// What is wrong with a structural tag. `Display` gives the cause without the place.
@@ -32,17 +34,9 @@ pub enum TagErrorKind {
     /// A grammar is not Lark.
     #[error("{0}{at}", at = inside(.0.place(), "grammar"))]
     Lark(LarkError),
-    /// An object lacks this field.
-    #[error("the field `{0}` is missing")]
-    Missing(&'static str),
-    /// A value is not what the format asks for.
-    #[error("must be {expected}, but is {found}")]
-    Malformed {
-        /// What it should be.
-        expected: &'static str,
-        /// What it is.
-        found: String,
-    },
+    /// A field is missing, or a value is not what the format asks for.
+    #[error("{0}")]
+    Malformed(String),
     /// A name is none of those that its field takes.
     #[error("there is no {what} {name:?}")]
     Unknown {
@@ -63,13 +57,8 @@ pub enum TagErrorKind {
     #[error("the content has no bound, so the tag needs an end that is not empty")]
     Endless,
     /// A limit is exceeded.
-    #[error("too complex: it needs more than the limit of {limit} {unit}")]
-    Limit {
-        /// The most that is allowed.
-        limit: usize,
-        /// What is counted.
-        unit: &'static str,
-    },
+    #[error("too complex: {0}")]
+    Limit(TooLarge),
 }
 
 fn inside(place: Place, what: &str) -> String {
@@ -83,12 +72,9 @@ impl TagErrorKind {
     }
 }
 
-impl From<TooLarge> for TagErrorKind {
-    fn from(limit: TooLarge) -> Self {
-        match limit {
-            TooLarge::States(limit) => Self::Limit { limit, unit: "states" },
-            TooLarge::Steps(limit) => Self::Limit { limit, unit: "steps" },
-        }
+impl From<Malformed> for TagError {
+    fn from(Malformed { reason, place }: Malformed) -> Self {
+        Self { kind: Box::new(TagErrorKind::Malformed(reason)), place }
     }
 }
 
@@ -111,7 +97,7 @@ impl TagError {
             TagErrorKind::Regex(error) => error.is_limit(),
             TagErrorKind::Gbnf(error) => error.is_limit(),
             TagErrorKind::Lark(error) => error.is_limit(),
-            kind => matches!(kind, TagErrorKind::Limit { .. }),
+            kind => matches!(kind, TagErrorKind::Limit(_)),
         }
     }
 

@@ -2,19 +2,24 @@
 
 use std::convert::Infallible;
 
-use gbnf_frontend::regular::{Regex, RegexErrorKind, Verbatim};
+use gbnf_frontend::limits::recurse;
+use gbnf_frontend::regular::{Budget, Regex, RegexErrorKind, Verbatim};
 use gbnf_frontend::{Builder, Count, ExprId, Grammar, Graph, GraphNode, Place};
 use schema_frontend::{Json, KeyOrder, Notation, Options, Style, Value};
 
 use super::error::Result;
-use super::fields::{Fields, count_of, look_up, malformed, text_of};
+use super::fields::{Fields, count_of, look_up};
 use super::tokens::Token;
-use super::{End, Lowered, Lowerer, MAX_DEPTH, TagErrorKind};
+use super::{End, Lowered, Lowerer, TagErrorKind, charge};
+use crate::document::{Read, Typed};
 
-type Lower = fn(&mut Lowerer, &Fields, &End) -> Result<Lowered>;
+/// What it costs to read one format, beside its parts.
+const STEPS_PER_FORMAT: usize = 50;
+
+type Lower = fn(&mut Lowerer, &Json, &End) -> Result<Lowered>;
 
 const FORMATS: [(&str, Lower); 21] = [
-    ("const_string", |it, format, _| Ok(it.builder.spelled(text_of(&format.required("value")?)?).into())),
+    ("const_string", |it, format, _| Ok(it.builder.spelled(format.required("value")?.text()?).into())),
     ("json_schema", |it, format, _| it.json_schema(format, Style::Json)),
     ("qwen_xml_parameter", |it, format, _| it.json_schema(format, Style::QwenXml)),
     ("regex", |it, format, _| it.regex(&format.required("pattern")?)),
@@ -26,7 +31,7 @@ const FORMATS: [(&str, Lower); 21] = [
     ("star", |it, format, end| it.repeat(format, end, Count::ANY)),
     ("plus", |it, format, end| it.repeat(format, end, Count::at_least(1))),
     ("repeat", |it, format, end| it.repeat(format, end, bounds(format)?)),
-    ("tag", |it, format, _| Ok(it.tag(&format.json)?.expr.into())),
+    ("tag", |it, format, _| Ok(it.tag(format)?.expr.into())),
     ("triggered_tags", |it, format, end| it.triggered_tags(format, end)),
     ("tags_with_separator", |it, format, _| it.tags_with_separator(format)),
     ("dispatch", |it, format, end| it.dispatch(format, end)),
@@ -62,30 +67,25 @@ pub(super) struct Tag {
 impl Lowerer<'_> {
     /// The format `json`, inside a tag with this `end`.
     pub(super) fn format(&mut self, json: &Json, end: &End) -> Result<Lowered> {
-        let format = Fields::of(json, "a format, which is an object")?;
+        let format = json.object("a format, which is an object")?;
         let lower = look_up(&format.required("type")?, "type of format", &FORMATS)?;
-        if self.depth == MAX_DEPTH {
-            return Err(TagErrorKind::Limit { limit: MAX_DEPTH, unit: "nested formats" }.at(json));
-        }
-        self.depth += 1;
-        let lowered = lower(self, &format, end);
-        self.depth -= 1;
-        lowered
+        charge(STEPS_PER_FORMAT, format)?;
+        recurse(|| lower(self, format, end))
     }
 
-    fn json_schema(&mut self, format: &Fields, usual_style: Style) -> Result<Lowered> {
+    fn json_schema(&mut self, format: &Json, usual_style: Style) -> Result<Lowered> {
         let notation = Notation {
             style: format.optional("style").map_or(Ok(usual_style), |style| look_up(&style, "style", &STYLES))?,
             max_whitespace: format.count("max_whitespace_cnt")?,
             excludes: format.texts("excludes")?,
         };
-        let any_order = format.flag("any_order", false)?;
+        let any_order = format.flag_or("any_order", false)?;
         Ok(self.schema(&format.required("json_schema")?, notation, any_order)?.into())
     }
 
     pub(super) fn schema(&mut self, schema: &Json, notation: Notation, any_order: bool) -> Result<ExprId> {
         if !matches!(schema.value(), Value::Object | Value::Bool(_)) {
-            return Err(malformed(schema, "a schema, which is an object or a boolean"));
+            return Err(schema.unfit("a schema, which is an object or a boolean").into());
         }
         let key = (schema.source().to_owned(), notation, any_order);
         if let Some(&known) = self.schemas.get(&key) {
@@ -98,7 +98,7 @@ impl Lowerer<'_> {
     }
 
     fn regex(&mut self, pattern: &Json) -> Result<Lowered> {
-        let text = text_of(pattern)?;
+        let text = pattern.text()?;
         let blame = |error| TagErrorKind::Regex(error).at(pattern);
         // In a tag, `.` matches line ends too. An error has its column in the pattern as it was written.
         let regex = Regex::whole(&format!("(?s){text}")).or_else(|error| Regex::whole(text).and(Err(error)));
@@ -106,21 +106,21 @@ impl Lowerer<'_> {
         let expr = if regex.is_plain() {
             regex.lower(&mut self.builder, &mut Verbatim)
         } else {
-            let automaton = regex.automaton(&mut self.budget).map_err(|limit| blame(limit.into()))?;
+            let automaton = regex.automaton(&mut Budget::default()).map_err(|limit| blame(limit.into()))?;
             automaton.lower(&mut self.builder, &mut Verbatim, Count::ANY)
         };
         if expr == ExprId::NOTHING { Err(blame(RegexErrorKind::MatchesNothing.into())) } else { Ok(expr.into()) }
     }
 
-    fn grammar(&mut self, format: &Fields) -> Result<Lowered> {
-        type Parse = fn(&str) -> Result<Grammar, TagErrorKind>;
+    fn grammar(&mut self, format: &Json) -> Result<Lowered> {
+        type Parse = fn(&str, &Options) -> Result<Grammar, TagErrorKind>;
         const SYNTAXES: [(&str, Parse); 2] = [
-            ("ebnf", |text| gbnf_frontend::parse(text, "root").map_err(TagErrorKind::Gbnf)),
-            ("lark", |text| lark_frontend::parse(text, "start").map_err(TagErrorKind::Lark)),
+            ("ebnf", |text, _| gbnf_frontend::parse(text, "root").map_err(TagErrorKind::Gbnf)),
+            ("lark", |text, options| lark_frontend::parse_with(text, "start", options).map_err(TagErrorKind::Lark)),
         ];
         let parse = format.optional("syntax").map_or(Ok(SYNTAXES[0].1), |name| look_up(&name, "syntax", &SYNTAXES))?;
         let source = format.required("grammar")?;
-        let mut grammar = parse(text_of(&source)?).map_err(|kind| kind.at(&source))?;
+        let mut grammar = parse(source.text()?, self.options).map_err(|kind| kind.at(&source))?;
         grammar.relocate(&source.pointer());
         let Ok(root) = self.builder.import::<Infallible>(&grammar, |_, _, copy| Ok(copy));
         Ok(root.into())
@@ -128,7 +128,7 @@ impl Lowerer<'_> {
 
     fn elements(
         &mut self,
-        format: &Fields,
+        format: &Json,
         end: &End,
         combine: fn(&mut Builder, Vec<ExprId>) -> ExprId,
     ) -> Result<Lowered> {
@@ -141,28 +141,29 @@ impl Lowerer<'_> {
         Ok(Lowered { expr: combine(&mut self.builder, parts), is_endless })
     }
 
-    fn repeat(&mut self, format: &Fields, end: &End, count: Count) -> Result<Lowered> {
+    fn repeat(&mut self, format: &Json, end: &End, count: Count) -> Result<Lowered> {
         let item = self.format(&format.required("content")?, end)?;
         Ok(Lowered { expr: self.builder.repeat(item.expr, count), is_endless: item.is_endless || count.max.is_none() })
     }
 
     pub(super) fn tag(&mut self, json: &Json) -> Result<Tag> {
-        let tag = Fields::of(json, "a tag, which is an object")?;
+        let tag = json.object("a tag, which is an object")?;
         if let Some(kind) = tag.optional("type").filter(|kind| kind.value() != Value::String("tag")) {
-            return Err(malformed(&kind, r#""tag""#));
+            return Err(kind.unfit(r#""tag""#).into());
         }
         let begin = tag.required("begin")?;
         let (begin_token, opening) = match begin.value() {
             Value::String(text) => (None, self.builder.spelled(text)),
             _ => self.marker_token(&begin, "a string or a `token` format").map(|(token, expr)| (Some(token), expr))?,
         };
-        let (end, closing) = self.end(&tag)?;
-        let content = self.format(&tag.required("content")?, &end)?;
+        let (end, closing) = self.end(tag)?;
+        let inside = tag.required("content")?;
+        let content = self.format(&inside, &end)?;
         if content.is_endless && closing == ExprId::EMPTY {
             return Err(TagErrorKind::Endless.at(&tag.required("end")?));
         }
         let mut rest = self.builder.sequence([content.expr, closing]);
-        if tag.required("content")?.get("type").is_some_and(|kind| kind.as_str() == Some("any_text")) {
+        if inside.get("type").is_some_and(|kind| kind.as_str() == Some("any_text")) {
             // As a rule that ends with its delimiter, free text has the same masks in every grammar.
             let place = || Place::Pointer(json.pointer());
             rest = *self.text_rules.entry(rest).or_insert_with(|| self.builder.rule("text", place(), rest));
@@ -170,7 +171,7 @@ impl Lowerer<'_> {
         Ok(Tag { begin, begin_token, expr: self.builder.sequence([opening, rest]) })
     }
 
-    fn end(&mut self, tag: &Fields) -> Result<(End, ExprId)> {
+    fn end(&mut self, tag: &Json) -> Result<(End, ExprId)> {
         let end = tag.required("end")?;
         let ends = match end.value() {
             Value::String(_) => vec![end],
@@ -180,22 +181,22 @@ impl Lowerer<'_> {
                 return Ok((End { texts: Vec::new(), token: Some(token) }, expr));
             }
         };
-        let texts: Vec<String> = ends.iter().map(|end| text_of(end).map(String::from)).collect::<Result<_>>()?;
+        let texts: Vec<_> = ends.iter().map(|end| end.text().map(String::from)).collect::<Read<_>>()?;
         let closings: Vec<_> = texts.iter().map(|text| self.builder.spelled(text)).collect();
         Ok((End { texts, token: None }, self.builder.choice(closings)))
     }
 
-    pub(super) fn tags(&mut self, format: &Fields) -> Result<Vec<Tag>> {
+    pub(super) fn tags(&mut self, format: &Json) -> Result<Vec<Tag>> {
         format.items("tags")?.iter().map(|tag| self.tag(tag)).collect()
     }
 
-    fn tags_with_separator(&mut self, format: &Fields) -> Result<Lowered> {
+    fn tags_with_separator(&mut self, format: &Json) -> Result<Lowered> {
         let tags = self.tags(format)?;
         let tag = self.builder.choice(tags.iter().map(|tag| tag.expr));
-        let separator = self.builder.spelled(text_of(&format.required("separator")?)?);
-        let stops = format.flag("stop_after_first", false)?;
+        let separator = self.builder.spelled(format.required("separator")?.text()?);
+        let stops = format.flag_or("stop_after_first", false)?;
         let some = if stops { tag } else { self.separated(tag, separator) };
-        let expr = if format.flag("at_least_one", false)? { some } else { self.builder.optional(some) };
+        let expr = if format.flag_or("at_least_one", false)? { some } else { self.builder.optional(some) };
         Ok(Lowered { expr, is_endless: !stops })
     }
 
@@ -208,11 +209,11 @@ impl Lowerer<'_> {
 }
 
 /// The bounds of a `repeat` format.
-fn bounds(format: &Fields) -> Result<Count> {
+fn bounds(format: &Json) -> Result<Count> {
     let (min, max) = (count_of(&format.required("min")?)?.into(), format.required("max")?);
     match count_of(&max).map(u64::from) {
         Ok(max) if min <= max => Ok(Count::between(min, max)),
         _ if max.value() == Value::Number("-1") => Ok(Count::at_least(min)),
-        _ => Err(malformed(&max, "an integer from `min` to 4294967295, or -1 for no bound")),
+        _ => Err(max.unfit("an integer from `min` to 4294967295, or -1 for no bound").into()),
     }
 }

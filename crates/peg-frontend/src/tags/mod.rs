@@ -9,7 +9,7 @@ mod formats;
 mod text;
 mod tokens;
 
-use gbnf_frontend::regular::Budget;
+use gbnf_frontend::limits::spend;
 use gbnf_frontend::{Builder, ExprId, Grammar, Place};
 use hashbrown::HashMap;
 use schema_frontend::{Converter, Json, Notation, Options, Value};
@@ -17,13 +17,9 @@ use schema_frontend::{Converter, Json, Notation, Options, Value};
 pub use error::{TagError, TagErrorKind};
 
 use error::Result;
-use fields::Fields;
 use tokens::Token;
 
-/// How deeply formats may be nested.
-const MAX_DEPTH: usize = 100;
-/// The steps that each byte of a tag adds to the budget for its free texts and regexes.
-const STEPS_PER_BYTE: usize = 16;
+use crate::document::Typed;
 
 /// The grammar of the structural tag in `text`. `options` apply to its schemas, where the tag says nothing.
 ///
@@ -40,15 +36,12 @@ pub fn from_structural_tag(text: &str, options: &Options) -> Result<Grammar, Tag
     let mut lowerer = Lowerer {
         options,
         builder: Builder::new(),
-        budget: Budget::new(Budget::DEFAULT_STEPS + STEPS_PER_BYTE * text.len()),
         converter: Converter::default(),
         schemas: HashMap::new(),
         texts: HashMap::new(),
         text_rules: HashMap::new(),
-        spellings: 0,
-        depth: 0,
     };
-    let body = lowerer.document(&Fields::of(&root, "a structural tag, which is an object")?)?;
+    let body = lowerer.document(root.object("a structural tag, which is an object")?)?;
     let root = lowerer.builder.rule("root", Place::Pointer(String::new()), body);
     Ok(lowerer.builder.finish(root))
 }
@@ -56,7 +49,6 @@ pub fn from_structural_tag(text: &str, options: &Options) -> Result<Grammar, Tag
 struct Lowerer<'a> {
     options: &'a Options,
     builder: Builder,
-    budget: Budget,
     converter: Converter,
     /// The expression of each schema by its text, its notation and whether its keys come in any order. Some families
     /// list each tool several times.
@@ -64,9 +56,6 @@ struct Lowerer<'a> {
     texts: HashMap<text::Stretch, ExprId>,
     /// The rule for each free text together with the end of its tag.
     text_rules: HashMap<ExprId, ExprId>,
-    /// How many spellings of tokens a vocabulary will have to look up.
-    spellings: usize,
-    depth: usize,
 }
 
 /// The end of the nearest tag around a format, which free text or free tokens inside it must not contain.
@@ -91,13 +80,18 @@ impl From<ExprId> for Lowered {
 }
 
 impl Lowerer<'_> {
-    fn document(&mut self, document: &Fields) -> Result<ExprId> {
+    fn document(&mut self, document: &Json) -> Result<ExprId> {
         if let Some(kind) = document.optional("type").filter(|kind| kind.value() != Value::String("structural_tag")) {
-            return Err(fields::malformed(&kind, r#""structural_tag", with the format under "format""#));
+            return Err(kind.unfit(r#""structural_tag", with the format under "format""#).into());
         }
         if document.optional("format").is_none() && document.optional("structures").is_some() {
             return self.legacy(document);
         }
         Ok(self.format(&document.required("format")?, &End::default())?.expr)
     }
+}
+
+/// Charges `steps` of work on the value `json`.
+fn charge(steps: usize, json: &Json) -> Result<()> {
+    spend(steps).map_err(|limit| TagErrorKind::Limit(limit.into()).at(json))
 }

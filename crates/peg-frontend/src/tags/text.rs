@@ -1,16 +1,20 @@
 //! The formats that have free text in them.
 
-use gbnf_frontend::regular::{Automaton, Delimiters, Found, Reach};
+use std::collections::BTreeSet;
+
+use gbnf_frontend::regular::{Automaton, Budget, Delimiters, Found, Reach};
 use gbnf_frontend::{Builder, Count, ExprId, GraphNode};
 use hashbrown::{HashMap, HashSet};
 use schema_frontend::{Json, Notation};
 
 use super::error::Result;
-use super::fields::{Fields, malformed, text_of};
+use super::fields::Fields;
 use super::formats::Tag;
-use super::{End, Lowered, Lowerer, TagErrorKind};
+use super::{End, Lowered, Lowerer, TagErrorKind, charge};
+use crate::document::{Read, Typed};
 
-const MAX_COPIED_STATES: usize = 20_000;
+/// What it costs to copy one state or edge of a free text, and to build an automaton from the copy.
+const STEPS_PER_COPY: usize = 200;
 
 /// A stretch of `any_text`.
 #[derive(PartialEq, Eq, Hash)]
@@ -21,21 +25,19 @@ pub(super) struct Stretch {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn any_text(&mut self, format: &Fields, end: &End) -> Result<Lowered> {
+    pub(super) fn any_text(&mut self, format: &Json, end: &End) -> Result<Lowered> {
         let (own, max_chars, max_tokens) =
             (format.texts("excludes")?, format.count("max_chars")?, format.count("max_tokens")?);
         let is_endless = own.is_empty() && max_chars.is_none() && max_tokens.is_none();
-        let stretch = Stretch { excluded: self.excluded(format, own, end)?, max_chars, max_tokens };
+        let stretch = Stretch { excluded: excluded(format, own, end)?, max_chars, max_tokens };
         if let Some(&expr) = self.texts.get(&stretch) {
             return Ok(Lowered { expr, is_endless });
         }
-        let delimiters = self.delimiters(format, &[], &stretch.excluded)?;
+        let delimiters = delimiters(format, &[], &stretch.excluded)?;
         // A character takes at most four tokens.
-        let expr = match max_tokens
-            .map(u64::from)
-            .filter(|&tokens| max_chars.is_none_or(|chars| tokens / 4 < chars.into()))
-        {
-            Some(tokens) => self.limited(delimiters.text(), max_chars, tokens).map_err(|kind| kind.at(&format.json))?,
+        let binds = |tokens: &u32| max_chars.is_none_or(|chars| tokens / 4 < chars);
+        let expr = match max_tokens.filter(binds) {
+            Some(tokens) => self.limited(format, delimiters.text(), max_chars, tokens.into())?,
             None => delimiters.lower_text(&mut self.builder, Count { min: 0, max: max_chars.map(u64::from) }),
         };
         self.texts.insert(stretch, expr);
@@ -44,18 +46,14 @@ impl Lowerer<'_> {
 
     /// The members of `text` that reach into at most `max_tokens` tokens. The one counter is taken, so each number of
     /// characters up to `max_chars` gets a copy of the states.
-    fn limited(&mut self, text: &Automaton, max_chars: Option<u32>, max_tokens: u64) -> Result<ExprId, TagErrorKind> {
+    fn limited(&mut self, format: &Json, text: &Automaton, max_chars: Option<u32>, max_tokens: u64) -> Result<ExprId> {
         let states: Vec<_> = text
             .nodes(|set| self.builder.class(set))
             .map(|(accepting, edges)| GraphNode { accepting, edges })
             .collect();
         let Some(max_chars) = max_chars else { return Ok(self.builder.limited(states, max_tokens)) };
-        if states.len().saturating_mul(max_chars as usize) > MAX_COPIED_STATES {
-            return Err(TagErrorKind::Limit {
-                limit: MAX_COPIED_STATES,
-                unit: "states for `max_chars` beside `max_tokens`",
-            });
-        }
+        let size: usize = states.iter().map(|state| 1 + state.edges.len()).sum();
+        charge((STEPS_PER_COPY * size).saturating_mul(max_chars as usize), format)?;
         let mut nodes = Vec::new();
         for written in 0..=max_chars {
             let next_copy = (written + 1) * states.len() as u32;
@@ -67,71 +65,44 @@ impl Lowerer<'_> {
                 }
             }));
         }
-        self.budget.spend(16 * nodes.len())?;
         Ok(self.builder.limited(nodes, max_tokens))
     }
 
-    /// The exclusions of a format, with those that it inherits.
-    fn excluded(&mut self, format: &Fields, mut own: Vec<String>, end: &End) -> Result<Vec<String>> {
-        let copied = end.texts.iter().map(|text| 8 + text.len()).sum();
-        self.budget.spend(copied).map_err(|limit| TagErrorKind::from(limit).at(&format.json))?;
-        own.extend_from_slice(&end.texts);
-        Ok(own)
-    }
-
-    fn delimiters(&mut self, format: &Fields, triggers: &[String], excluded: &[String]) -> Result<Delimiters> {
-        Delimiters::new(triggers, excluded, &mut self.budget)
-            .map_err(|limit| TagErrorKind::from(limit).at(&format.json))
-    }
-
-    pub(super) fn triggered_tags(&mut self, format: &Fields, end: &End) -> Result<Lowered> {
+    pub(super) fn triggered_tags(&mut self, format: &Json, end: &End) -> Result<Lowered> {
         let tags = self.tags(format)?;
         self.triggered(format, &tags, end)
     }
 
     /// The older form of the whole document, with `structures` and `triggers`.
-    pub(super) fn legacy(&mut self, document: &Fields) -> Result<ExprId> {
+    pub(super) fn legacy(&mut self, document: &Json) -> Result<ExprId> {
         let mut tags = Vec::new();
         for structure in document.items("structures")? {
-            let structure = Fields::of(&structure, "a structure, which is an object")?;
+            structure.object("a structure, which is an object")?;
             let (begin, end) = (structure.required("begin")?, structure.required("end")?);
             let parts = [
-                self.builder.spelled(text_of(&begin)?),
+                self.builder.spelled(begin.text()?),
                 self.schema(&structure.required("schema")?, Notation::default(), false)?,
-                self.builder.spelled(text_of(&end)?),
+                self.builder.spelled(end.text()?),
             ];
             tags.push(Tag { begin, begin_token: None, expr: self.builder.sequence(parts) });
         }
         Ok(self.triggered(document, &tags, &End::default())?.expr)
     }
 
-    fn triggered(&mut self, format: &Fields, tags: &[Tag], end: &End) -> Result<Lowered> {
+    fn triggered(&mut self, format: &Json, tags: &[Tag], end: &End) -> Result<Lowered> {
         let listed = format.items("triggers")?;
-        let triggers: Vec<_> = listed.iter().map(trigger_of).collect::<Result<_>>()?;
-        let mut groups: HashMap<&str, Vec<ExprId>> = triggers.iter().map(|text| (&text[..], Vec::new())).collect();
-        let mut lengths: Vec<_> = triggers.iter().map(String::len).collect();
-        lengths.sort_unstable();
-        lengths.dedup();
-        for tag in tags {
-            let begin =
-                tag.begin.as_str().ok_or_else(|| malformed(&tag.begin, "a string that begins with a trigger"))?;
-            let prefixes =
-                lengths.iter().take_while(|&&length| length <= begin.len()).filter_map(|&it| begin.get(..it));
-            match Vec::from_iter(prefixes.filter(|prefix| groups.contains_key(prefix)))[..] {
-                [trigger] => groups.get_mut(trigger).expect("it was just found").push(tag.expr),
-                ref others => return Err(TagErrorKind::Triggers(others.len()).at(&tag.begin)),
-            }
-        }
+        let triggers: Vec<_> = listed.iter().map(trigger_of).collect::<Read<_>>()?;
+        let groups = tags_by_trigger(tags, &triggers)?;
         if let Some(unused) = triggers.iter().position(|trigger| groups[&trigger[..]].is_empty()) {
             return Err(TagErrorKind::UnusedTrigger.at(&listed[unused]));
         }
 
         let own = format.texts("excludes")?;
-        let (stops, needs_one) = (format.flag("stop_after_first", false)?, format.flag("at_least_one", false)?);
+        let (stops, needs_one) = (format.flag_or("stop_after_first", false)?, format.flag_or("at_least_one", false)?);
         let is_endless = own.is_empty() && !(stops && needs_one);
-        let excluded = self.excluded(format, own, end)?;
-        let delimiters = self.delimiters(format, &triggers, &excluded)?;
-        self.warn_of_hidden(&delimiters, &listed, &triggers);
+        let excluded = excluded(format, own, end)?;
+        let delimiters = delimiters(format, &triggers, &excluded)?;
+        self.warn_of_hidden(&delimiters, &listed, &triggers)?;
         let any_tag = self.builder.choice(tags.iter().map(|tag| tag.expr));
         let reach = if stops { Reach::AtMostOnce } else { Reach::Repeatedly };
         let tags_of = |builder: &mut Builder, found: &Found| builder.choice(groups[&found.text[..]].iter().copied());
@@ -143,7 +114,7 @@ impl Lowerer<'_> {
         Ok(Lowered { expr, is_endless })
     }
 
-    pub(super) fn dispatch(&mut self, format: &Fields, end: &End) -> Result<Lowered> {
+    pub(super) fn dispatch(&mut self, format: &Json, end: &End) -> Result<Lowered> {
         let (mut listed, mut triggers, mut contents) = (Vec::new(), Vec::new(), Vec::new());
         for [trigger, content] in format.pairs("rules")? {
             triggers.push(trigger_of(&trigger)?);
@@ -151,9 +122,9 @@ impl Lowerer<'_> {
             listed.push(trigger);
         }
         let excluded = format.texts("excludes")?;
-        let delimiters = self.delimiters(format, &triggers, &excluded)?;
-        self.warn_of_hidden(&delimiters, &listed, &triggers);
-        let reach = if format.flag("loop", true)? { Reach::Repeatedly } else { Reach::AtMostOnce };
+        let delimiters = delimiters(format, &triggers, &excluded)?;
+        self.warn_of_hidden(&delimiters, &listed, &triggers)?;
+        let reach = if format.flag_or("loop", true)? { Reach::Repeatedly } else { Reach::AtMostOnce };
         let expr = delimiters.lower_through(&mut self.builder, reach, |builder, found| {
             let own = found.indices.iter().filter(|&&index| triggers[index] == found.text);
             builder.choice(own.map(|&index| contents[index]))
@@ -161,16 +132,46 @@ impl Lowerer<'_> {
         Ok(Lowered { expr, is_endless: excluded.is_empty() })
     }
 
-    fn warn_of_hidden(&mut self, delimiters: &Delimiters, listed: &[Json], triggers: &[String]) {
+    fn warn_of_hidden(&mut self, delimiters: &Delimiters, listed: &[Json], triggers: &[String]) -> Result<()> {
         let found: HashSet<_> = delimiters.found().iter().map(|found| &found.text).collect();
         for (json, _) in listed.iter().zip(triggers).filter(|(_, trigger)| !found.contains(trigger)) {
             let reason = "an excluded string or another trigger ends inside it";
-            self.builder.warn(format!("#{}: this trigger never fires, since {reason}", json.pointer()));
+            let warning = format!("#{}: this trigger never fires, since {reason}", json.pointer());
+            charge(warning.len(), json)?;
+            self.builder.warn(warning);
         }
+        Ok(())
     }
 }
 
-fn trigger_of(json: &Json) -> Result<String> {
+/// The exclusions of a format, with those that it inherits.
+fn excluded(format: &Json, mut own: Vec<String>, end: &End) -> Result<Vec<String>> {
+    charge(end.texts.iter().map(|text| 20 + text.len()).sum(), format)?;
+    own.extend_from_slice(&end.texts);
+    Ok(own)
+}
+
+fn delimiters(format: &Json, triggers: &[String], excluded: &[String]) -> Result<Delimiters> {
+    Delimiters::new(triggers, excluded, &mut Budget::default()).map_err(|limit| TagErrorKind::Limit(limit).at(format))
+}
+
+/// The tags that begin with each trigger. Each must begin with exactly one.
+fn tags_by_trigger<'a>(tags: &[Tag], triggers: &'a [String]) -> Result<HashMap<&'a str, Vec<ExprId>>> {
+    let mut groups: HashMap<_, _> = triggers.iter().map(|text| (&text[..], Vec::new())).collect();
+    let lengths = BTreeSet::from_iter(triggers.iter().map(String::len));
+    for tag in tags {
+        let begin = tag.begin.as_str().ok_or_else(|| tag.begin.unfit("a string that begins with a trigger"))?;
+        let prefixes = lengths.range(..=begin.len()).filter_map(|&length| begin.get(..length));
+        charge(prefixes.clone().map(|prefix| 2 + prefix.len() / 32).sum(), &tag.begin)?;
+        match Vec::from_iter(prefixes.filter(|prefix| groups.contains_key(prefix)))[..] {
+            [trigger] => groups.get_mut(trigger).expect("it was just found").push(tag.expr),
+            ref others => return Err(TagErrorKind::Triggers(others.len()).at(&tag.begin)),
+        }
+    }
+    Ok(groups)
+}
+
+fn trigger_of(json: &Json) -> Read<String> {
     let text = json.as_str().filter(|text| !text.is_empty());
-    text.map(String::from).ok_or_else(|| malformed(json, "a string that is not empty"))
+    text.map(String::from).ok_or_else(|| json.unfit("a string that is not empty"))
 }

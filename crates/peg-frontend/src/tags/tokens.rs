@@ -5,12 +5,12 @@ use hashbrown::HashSet;
 use schema_frontend::{Json, Value};
 
 use super::error::Result;
-use super::fields::{Fields, count_of, malformed};
-use super::{End, Lowered, Lowerer, TagErrorKind};
+use super::fields::{Fields, count_of};
+use super::{End, Lowered, Lowerer, TagErrorKind, charge};
+use crate::document::{Read, Typed};
 
-/// The most spellings in the distinct token terminals of one tag. Each is a search of the vocabulary.
-const MAX_SPELLINGS: usize = 4096;
-const MAX_SPELLING_BYTES: usize = 1024;
+/// What each spelling in a new terminal costs: a search of a large vocabulary, once there is one.
+const STEPS_PER_SEARCH: usize = 20_000;
 
 /// A token, as a tag names it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,15 +20,12 @@ pub(super) enum Token {
 }
 
 impl Token {
-    fn of(json: &Json) -> Result<Self> {
-        match (json.value(), count_of(json)) {
-            (Value::String(text), _) if text.len() > MAX_SPELLING_BYTES => {
-                Err(TagErrorKind::Limit { limit: MAX_SPELLING_BYTES, unit: "bytes in a token" }.at(json))
-            }
-            (Value::String(text), _) if !text.is_empty() => Ok(Self::Spelling(text.into())),
-            (_, Ok(id)) if id < u32::MAX => Ok(Self::Id(id)),
-            _ => Err(malformed(json, "a token's id or its text")),
-        }
+    fn of(json: &Json) -> Read<Self> {
+        let token = match json.as_str() {
+            Some(text) => (!text.is_empty()).then(|| Self::Spelling(text.into())),
+            None => count_of(json).ok().filter(|&id| id < u32::MAX).map(Self::Id),
+        };
+        token.ok_or_else(|| json.unfit("a token's id or its text"))
     }
 }
 
@@ -42,6 +39,7 @@ impl Lowerer<'_> {
                 Token::Spelling(spelling) => spellings.push(spelling),
             }
         }
+        charge(spellings.iter().map(|spelling| 20 + spelling.len() / 4).sum(), json)?;
         spellings.sort_unstable();
         spellings.dedup();
         let (ids, looked_up) = (RangeSet::from_iter(ids), spellings.len());
@@ -53,9 +51,8 @@ impl Lowerer<'_> {
         let known = self.builder.expr_count();
         let expr =
             self.builder.token(TokenTerminal { named, negated, reserved: false }, Place::Pointer(json.pointer()));
-        self.spellings += if self.builder.expr_count() > known { looked_up } else { 0 };
-        if self.spellings > MAX_SPELLINGS {
-            return Err(TagErrorKind::Limit { limit: MAX_SPELLINGS, unit: "tokens named by their text" }.at(json));
+        if self.builder.expr_count() > known {
+            charge(looked_up.saturating_mul(STEPS_PER_SEARCH), json)?;
         }
         Ok(expr)
     }
@@ -68,33 +65,33 @@ impl Lowerer<'_> {
 
     /// The token of the `token` format that begins or ends a tag.
     pub(super) fn marker_token(&mut self, json: &Json, expected: &'static str) -> Result<(Token, ExprId)> {
-        let format = Fields::of(json, expected)?;
+        let format = json.object(expected)?;
         match format.optional("type") {
-            Some(kind) if kind.value() != Value::String("token") => Err(malformed(&kind, r#""token""#)),
+            Some(kind) if kind.value() != Value::String("token") => Err(kind.unfit(r#""token""#).into()),
             _ => self.token(&format.required("token")?),
         }
     }
 
     /// One token that is neither among the format's `exclude_tokens` nor among `others`.
-    pub(super) fn other_token(&mut self, format: &Fields, others: impl IntoIterator<Item = Token>) -> Result<Lowered> {
-        let mut excluded: Vec<_> = format.list("exclude_tokens")?.iter().map(Token::of).collect::<Result<_>>()?;
+    pub(super) fn other_token(&mut self, format: &Json, others: impl IntoIterator<Item = Token>) -> Result<Lowered> {
+        let mut excluded: Vec<_> = format.any_items("exclude_tokens")?.iter().map(Token::of).collect::<Read<_>>()?;
         let is_endless = excluded.is_empty();
         excluded.extend(others);
-        Ok(Lowered { expr: self.terminal(excluded, true, &format.json)?, is_endless })
+        Ok(Lowered { expr: self.terminal(excluded, true, format)?, is_endless })
     }
 
-    pub(super) fn any_tokens(&mut self, format: &Fields, end: &End) -> Result<Lowered> {
+    pub(super) fn any_tokens(&mut self, format: &Json, end: &End) -> Result<Lowered> {
         let (token, max) = (self.other_token(format, end.token.clone())?, format.count("max_tokens")?);
         let expr = self.builder.repeat(token.expr, Count { min: 0, max: max.map(u64::from) });
         Ok(Lowered { expr, is_endless: token.is_endless && max.is_none() })
     }
 
-    pub(super) fn token_triggered_tags(&mut self, format: &Fields, end: &End) -> Result<Lowered> {
+    pub(super) fn token_triggered_tags(&mut self, format: &Json, end: &End) -> Result<Lowered> {
         let listed = format.items("trigger_tokens")?;
-        let triggers: Vec<_> = listed.iter().map(Token::of).collect::<Result<_>>()?;
+        let triggers: Vec<_> = listed.iter().map(Token::of).collect::<Read<_>>()?;
         let (tags, known) = (self.tags(format)?, HashSet::<_>::from_iter(&triggers));
         for tag in &tags {
-            let token = tag.begin_token.as_ref().ok_or_else(|| malformed(&tag.begin, "a `token` format"))?;
+            let token = tag.begin_token.as_ref().ok_or_else(|| tag.begin.unfit("a `token` format"))?;
             if !known.contains(token) {
                 return Err(TagErrorKind::Triggers(0).at(&tag.begin));
             }
@@ -104,7 +101,7 @@ impl Lowerer<'_> {
             return Err(TagErrorKind::UnusedTrigger.at(&listed[unused]));
         }
 
-        let (stops, needs_one) = (format.flag("stop_after_first", false)?, format.flag("at_least_one", false)?);
+        let (stops, needs_one) = (format.flag_or("stop_after_first", false)?, format.flag_or("at_least_one", false)?);
         let token = self.other_token(format, triggers.iter().cloned().chain(end.token.clone()))?;
         let tag = self.builder.choice(tags.iter().map(|tag| tag.expr));
         let expr = match (needs_one, stops) {
@@ -119,7 +116,7 @@ impl Lowerer<'_> {
         Ok(Lowered { expr, is_endless: token.is_endless && !(stops && needs_one) })
     }
 
-    pub(super) fn token_dispatch(&mut self, format: &Fields, end: &End) -> Result<Lowered> {
+    pub(super) fn token_dispatch(&mut self, format: &Json, end: &End) -> Result<Lowered> {
         let (mut triggers, mut rules) = (Vec::new(), Vec::new());
         for [trigger, content] in format.pairs("rules")? {
             let (trigger, opening) = self.token(&trigger)?;
@@ -128,7 +125,7 @@ impl Lowerer<'_> {
             rules.push(self.builder.sequence(parts));
         }
         let (token, rule) = (self.other_token(format, triggers)?, self.builder.choice(rules));
-        Ok(Lowered { expr: self.scan_tokens(token.expr, rule, format.flag("loop", true)?), ..token })
+        Ok(Lowered { expr: self.scan_tokens(token.expr, rule, format.flag_or("loop", true)?), ..token })
     }
 
     /// Free tokens, among which `triggered` may occur any number of times if the format `loops`, or else once at the end.

@@ -1,13 +1,15 @@
 //! Reads a list of tools, as OpenAI's two APIs, Anthropic's and MCP write it.
 
 use gbnf_frontend::Place;
+use gbnf_frontend::limits::spend;
 use hashbrown::HashSet;
 use schema_frontend::{Json, Value};
 
 use super::{Choice, ToolsError, ToolsErrorKind};
 use crate::document::{Read, Typed};
 
-const MAX_TOOLS: usize = 10_000;
+/// What it costs to read one tool and to give it a place in the parser, beside its schema.
+const STEPS_PER_TOOL: usize = 500;
 const MAX_NAME_BYTES: usize = 256;
 const NO_PARAMETERS: &str = r#"{"type": "object", "additionalProperties": false}"#;
 
@@ -22,11 +24,10 @@ pub fn read(text: &str) -> Result<Vec<Tool>, ToolsError> {
     let list = document.optional("tools").unwrap_or(document);
     if list.value() != Value::Array {
         return Err(list.unfit("an array of tools").into());
-    } else if list.children().nth(MAX_TOOLS).is_some() {
-        return Err(ToolsErrorKind::TooMany(MAX_TOOLS).at(Place::Pointer(list.pointer())));
     }
     let (mut tools, mut names, no_parameters) = (Vec::new(), HashSet::new(), Json::parse(NO_PARAMETERS)?);
     for entry in list.children() {
+        spend(STEPS_PER_TOOL)?;
         let function = function_of(&entry)?;
         let name = name_of(&function)?;
         if !names.insert(name.clone()) {
@@ -42,7 +43,7 @@ pub fn read(text: &str) -> Result<Vec<Tool>, ToolsError> {
 
 /// The object that has the name and the parameters of the tool `entry`.
 fn function_of(entry: &Json) -> Read<Json> {
-    match entry.object()?.optional("type") {
+    match entry.object("an object")?.optional("type") {
         Some(kind) if kind.as_str() != Some("function") => Err(kind.unfit("the type \"function\"")),
         _ => Ok(entry.optional("function").unwrap_or_else(|| entry.clone())),
     }

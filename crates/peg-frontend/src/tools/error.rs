@@ -1,6 +1,7 @@
 //! What can be wrong with a list of tools, or with the output that calls them.
 
 use gbnf_frontend::Place;
+use gbnf_frontend::limits::LimitError;
 use schema_frontend::{SchemaError, SchemaErrorKind};
 
 use super::Format;
@@ -29,8 +30,8 @@ pub enum ToolsErrorKind {
     Schema(Box<SchemaError>),
     #[error("an earlier tool has the same name")]
     Duplicate,
-    #[error("there are more than the limit of {0} tools")]
-    TooMany(usize),
+    #[error(transparent)]
+    Limit(LimitError),
     #[error("there is no tool format `{0}`")]
     UnknownFormat(String),
     #[error("the choice `{name}` is not `auto`, `required`, `none` or one of the tools")]
@@ -41,6 +42,8 @@ pub enum ToolsErrorKind {
     Parser(Box<PegError>),
     #[error("the output breaks the tool format at byte {offset}, before {found:?}")]
     Output { offset: usize, found: String },
+    #[error("the types of the arguments cannot be worked out: {0}")]
+    Untyped(String),
 }
 
 impl ToolsErrorKind {
@@ -64,7 +67,7 @@ impl ToolsError {
         match &self.kind {
             ToolsErrorKind::Schema(error) => error.is_limit(),
             ToolsErrorKind::Parser(error) => error.is_limit(),
-            kind => matches!(kind, ToolsErrorKind::TooMany(_)),
+            kind => matches!(kind, ToolsErrorKind::Limit(_) | ToolsErrorKind::Untyped(_)),
         }
     }
 
@@ -108,5 +111,11 @@ impl From<SchemaError> for ToolsError {
 impl From<PegError> for ToolsError {
     fn from(error: PegError) -> Self {
         ToolsErrorKind::Parser(Box::new(error)).into()
+    }
+}
+
+impl From<LimitError> for ToolsError {
+    fn from(limit: LimitError) -> Self {
+        ToolsErrorKind::Limit(limit).into()
     }
 }

@@ -17,16 +17,16 @@ mod formats;
 mod message;
 mod options;
 mod repair;
+mod signature;
 mod stream;
 mod turn;
 mod xml;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use gbnf_frontend::Grammar;
 use hashbrown::HashMap;
-use pda_core::reference::Machine;
-use schema_frontend::{Converter, Members, Notation, Options, Style};
+use schema_frontend::{Converter, Notation, Options, Style};
 
 pub use error::{ToolsError, ToolsErrorKind};
 pub use message::{Call, Delta, Message};
@@ -35,6 +35,7 @@ pub use stream::ToolStream;
 
 use crate::peg::{Parser, Supplied};
 use formats::Syntax;
+use signature::Signature;
 
 /// Reads the output of a model that was given some tools. It is immutable and cheap to clone.
 #[derive(Clone, Debug)]
@@ -46,16 +47,6 @@ struct Shared {
     syntax: &'static Syntax,
     /// The tools by name, where arguments are not written as JSON.
     signatures: HashMap<String, Signature>,
-    schema_options: Options,
-}
-
-/// What a reader of untyped arguments needs to know of a tool.
-#[derive(Debug)]
-struct Signature {
-    members: Members,
-    schema: String,
-    /// Recognises valid arguments in JSON. It is made when a value first has two readings.
-    recogniser: OnceLock<Option<Machine>>,
 }
 
 /// The grammar of a turn in which the tools in `text` may be called, and the parser for it.
@@ -69,8 +60,7 @@ pub fn read_tools(text: &str, options: &ToolOptions, schema: &Options) -> Result
         let (arguments, members) = converted.map_err(|error| ToolsError::from(error).of_tool(&tool.name))?;
         supplied.schemas.insert(&tool.name, arguments);
         if syntax.style != Style::Json {
-            let schema = tool.parameters.source().into();
-            signatures.insert(tool.name.clone(), Signature { members, schema, recogniser: OnceLock::new() });
+            signatures.insert(tool.name.clone(), Signature::new(members, &tool.parameters, schema));
         }
     }
     let mut names: Vec<_> = tools.iter().map(|tool| tool.name.as_str()).collect();
@@ -78,7 +68,7 @@ pub fn read_tools(text: &str, options: &ToolOptions, schema: &Options) -> Result
     names.sort_by_key(|name| std::cmp::Reverse(name.len()));
     let parser = turn::parser(syntax, &names, options)?;
     let grammar = parser.grammar_with(false, schema, supplied)?;
-    Ok((grammar, ToolParser(Arc::new(Shared { parser, syntax, signatures, schema_options: schema.clone() }))))
+    Ok((grammar, ToolParser(Arc::new(Shared { parser, syntax, signatures }))))
 }
 
 /// The grammar of [`read_tools`].

@@ -28,6 +28,7 @@ impl ToolStream {
             line_feeds: 0,
             follows_marker: false,
             xml: XmlArguments::default(),
+            fault: None,
         };
         Self { stream, held: Vec::new(), writer, is_finished: false }
     }
@@ -59,7 +60,9 @@ impl ToolStream {
 
     fn check(&self) -> Result<(), ToolsError> {
         const SHOWN_BYTES: usize = 40;
-        if self.stream.status() != Some(Status::Fail) {
+        if let Some(fault) = &self.writer.fault {
+            return Err(fault.clone());
+        } else if self.stream.status() != Some(Status::Fail) {
             return Ok(());
         }
         let offset = self.stream.furthest_failure();
@@ -105,12 +108,15 @@ struct Writer {
     /// Whether there has been no text since the last marker.
     follows_marker: bool,
     xml: XmlArguments,
+    /// Why the arguments of a call could not be read.
+    fault: Option<ToolsError>,
 }
 
 impl Writer {
     fn take(&mut self, event: Event) {
         let is_xml = self.tools.0.syntax.style != Style::Json;
         match (event.kind, event.tag.unwrap_or_default()) {
+            _ if self.fault.is_some() => {}
             (EventKind::Text, tag @ (CONTENT | REASONING)) => self.text(tag, &event.text()),
             (EventKind::Open | EventKind::Close, REASONING) => self.marker(),
             (EventKind::Close, NAME) => self.call(event.text().into()),
@@ -127,15 +133,18 @@ impl Writer {
     }
 
     fn take_xml(&mut self, event: Event) {
-        let tools = self.tools.clone();
+        let (tools, mut fault) = (self.tools.clone(), None);
         self.arguments(|xml, name, json| match (event.kind, event.tag.unwrap_or_default(), event.is_partial) {
             (EventKind::Close, KEY, _) => xml.key(&event.text(), &tools.0.signatures[name], json),
             (EventKind::Text, VALUE, _) => xml.text(&event.text(), json),
             (EventKind::Close, MEMBER, false) => xml.end_value(json),
-            (EventKind::Close, ARGUMENTS, false) => xml.end(&tools.0.signatures[name], &tools.0.schema_options, json),
+            (EventKind::Close, ARGUMENTS, false) => {
+                fault = xml.end(&tools.0.signatures[name], json).err().map(|kind| ToolsError::from(kind).of_tool(name));
+            }
             (EventKind::Close, ARGUMENTS, true) => xml.cut(json),
             _ => {}
         });
+        self.fault = fault;
     }
 
     fn marker(&mut self) {

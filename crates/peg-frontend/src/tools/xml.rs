@@ -3,15 +3,10 @@
 //! The XML has no types, so `5` is a number or a string as the schema says. Where the schema allows both for a key, the
 //! rest of the call is held back, and the first reading of it that is valid as a whole is taken.
 
-use gbnf_frontend::Builder;
-use pda_core::reference::Machine;
-use schema_frontend::{Converter, Json, Kinds, Notation, Options};
+use schema_frontend::Kinds;
 use serde::de::IgnoredAny;
 
-use super::Signature;
-
-/// How many readings of values are tried for one call, before the first of each is taken.
-const MAX_TRIALS: usize = 10_000;
+use super::{Signature, ToolsErrorKind};
 
 const LITERALS: [(&str, &str, Kinds); 6] = [
     ("true", "true", Kinds::TRUE),
@@ -79,30 +74,33 @@ impl XmlArguments {
         if value.is_string {
             return self.write("\"", out);
         }
-        let text = value.text.strip_prefix('\n').unwrap_or(&value.text);
-        let string = quoted(text.strip_suffix('\n').unwrap_or(text));
         match as_json(&value.text) {
             Some((json, _)) if !value.kinds.overlaps(Kinds::STRING) => self.write(json, out),
-            Some((json, kind)) if value.kinds.overlaps(kind) => self.held.push(vec![json.into(), string]),
-            _ => self.write(&string, out),
+            Some((json, kind)) if value.kinds.overlaps(kind) => self.held.push(vec![json.into(), value.as_string()]),
+            _ => self.write(&value.as_string(), out),
         }
     }
 
     /// Ends the arguments, of which `out` already holds all that was certain.
-    pub fn end(&mut self, signature: &Signature, options: &Options, out: &mut String) {
+    pub fn end(&mut self, signature: &Signature, out: &mut String) -> Result<(), ToolsErrorKind> {
         self.write(if self.has_members { "}" } else { "{}" }, out);
         if !self.held.is_empty() {
-            let recogniser = signature.recogniser.get_or_init(|| recogniser(&signature.schema, options));
-            let readings = recogniser.clone().and_then(|machine| valid_readings(machine, out, &self.held));
+            let readings = signature.valid_readings(out, &self.held)?;
             self.release(&readings.unwrap_or_default(), out);
         }
+        Ok(())
     }
 
     /// Ends arguments that were cut off, and leaves their JSON open.
     pub fn cut(&mut self, out: &mut String) {
         if let Some(value) = self.value.take().filter(|value| !value.is_string) {
             let text = value.text.trim_ascii();
-            self.write(as_json(text).map_or(text, |json| json.0), out);
+            match as_json(text) {
+                Some((json, _)) => self.write(json, out),
+                None if begins_json(text) => self.write(text, out),
+                None if value.kinds.overlaps(Kinds::STRING) => self.write(&value.as_string(), out),
+                None => {}
+            }
         }
         self.release(&[], out);
     }
@@ -115,6 +113,12 @@ impl XmlArguments {
 }
 
 impl Value {
+    /// The JSON string of all its text, less the line feeds that belong to the markers.
+    fn as_string(&self) -> String {
+        let text = self.text.strip_prefix('\n').unwrap_or(&self.text);
+        quoted(text.strip_suffix('\n').unwrap_or(text))
+    }
+
     /// Whether the text so far rules out every other kind that the key can have.
     fn must_be_string(&mut self) -> bool {
         let start = self.text[self.blanks..].trim_ascii_start();
@@ -149,30 +153,12 @@ fn as_json(text: &str) -> Option<(&str, Kinds)> {
     (kind != Kinds::NONE && serde_json::from_str::<IgnoredAny>(text).is_ok()).then_some((text, kind))
 }
 
+/// Whether `text` is the beginning of a JSON value, but perhaps for a number that is not finished.
+fn begins_json(text: &str) -> bool {
+    let parsed = serde_json::from_str::<IgnoredAny>(text.trim_end_matches(['.', 'e', 'E', '+', '-']));
+    parsed.err().is_none_or(|error| error.is_eof())
+}
+
 fn quoted(text: &str) -> String {
     serde_json::to_string(text).expect("a string can be serialized")
-}
-
-/// A machine for the same arguments in JSON, with the blanks that this module writes.
-fn recogniser(schema: &str, options: &Options) -> Option<Machine> {
-    let (mut builder, schema) = (Builder::new(), Json::parse(schema).ok()?);
-    let options = Options { whitespace: schema_frontend::Whitespace::Any, ..options.clone() };
-    let (root, _) = Converter::default().convert_objects(&mut builder, &schema, &options, &Notation::default()).ok()?;
-    Some(Machine::new(&builder.finish(root)))
-}
-
-/// The first reading of each of `pieces` with which `machine` accepts them after `written`.
-fn valid_readings(mut machine: Machine, written: &str, pieces: &[Vec<String>]) -> Option<Vec<usize>> {
-    let mut todo = Vec::from_iter(machine.accept_bytes(written.as_bytes()).then_some((machine, Vec::new())));
-    for _ in 0..MAX_TRIALS {
-        let (machine, readings) = todo.pop()?;
-        let Some(piece) = pieces.get(readings.len()) else { return Some(readings) };
-        for (reading, json) in piece.iter().enumerate().rev() {
-            let mut machine = machine.clone();
-            if machine.accept_bytes(json.as_bytes()) {
-                todo.push((machine, [&readings[..], &[reading]].concat()));
-            }
-        }
-    }
-    None
 }

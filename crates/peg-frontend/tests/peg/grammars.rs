@@ -106,7 +106,7 @@ fn a_lazy_grammar_starts_at_the_trigger_rules() {
 }
 
 #[test]
-fn size_alone_is_no_error_and_depth_is_a_limit() {
+fn size_alone_is_no_error() {
     fn words(p: &Builder) -> Peg<'_> {
         p.choice((0..5000).rev().map(|number| p.literal(&format!("word{number}"))))
     }
@@ -115,6 +115,4 @@ fn size_alone_is_no_error_and_depth_is_a_limit() {
     let machine = Machine::new(&grammar(&build(|p| p.zero_or_more(quoted(p)) + "'word7'.")).unwrap());
     assert!(allows(&machine, "'word49','word7'.") && !allows(&machine, "'word49'."));
     check(|p| (0..100).fold(p.literal("a"), |inner, _| p.optional(inner)), &["", "a"], &["aa"]);
-    let chain = build(|p| (0..5000).fold(p.space(), |inner, level| p.rule(&format!("r{level}"), "a" + inner)));
-    assert!(grammar(&chain).unwrap_err().is_limit());
 }

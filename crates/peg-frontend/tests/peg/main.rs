@@ -1,6 +1,7 @@
 //! Tests of PEG parsers and their grammars. The reference machine says what a grammar allows.
 
 mod grammars;
+mod limits;
 mod parsing;
 mod random;
 mod saved;

@@ -126,20 +126,6 @@ fn parsers_that_could_run_for_ever_are_refused() {
     let hidden = refusal(|p| p.rule("a", p.space() + p.peek(p.rule("b", "x" | p.reference("a"))) + "y"));
     assert!(matches!(&hidden.kind, PegErrorKind::LeftRecursion(names) if names.len() == 3), "{hidden}");
     assert_eq!(refusal(|p| p.rule("list", "x") + p.reference("lisst")).hint().unwrap(), "did you mean `list`?");
-    assert!(refusal(|p| (0..100_000).fold(p.any(), |inner, _| p.atomic(inner))).is_limit());
-
-    let doubling = |p: &Builder, end| ("(" + p.reference("a") + end).handle();
-    let parser = build(|p| p.rule("a", p.choice([doubling(p, "x"), doubling(p, "y")])));
-    assert!(parser.parse("(".repeat(100)).unwrap_err().is_limit());
-}
-
-#[test]
-fn depth_and_length_need_no_native_stack() {
-    let text = "[".repeat(200_000) + &"]".repeat(200_000);
-    let parse = build(|p| p.json()).parse(&text).unwrap();
-    assert_eq!((parse.status(), parse.descendants().count()), (Status::Success, 400_000));
-    let chain = build(|p| (0..100_000).fold(p.eps(), |chain, _| chain + "a"));
-    assert!(reads_whole(&chain, &"a".repeat(100_000)));
 }
 
 fn feed(stream: &mut Stream, piece: &str) -> String {

@@ -36,7 +36,7 @@ fn a_malformed_file_is_an_error_with_its_path() {
     let cases = [
         (r#"{"type": "bogus"}"#, "/parsers/0/type", "known type"),
         (r#"{"type": "literal"}"#, "/parsers/0", "`literal` is missing"),
-        (r#"{"type": "choice", "children": [0, 9]}"#, "/parsers/0/children/1", "found 9"),
+        (r#"{"type": "choice", "children": [0, 9]}"#, "/parsers/0/children/1", "but is 9"),
         (r#"{"type": "atomic", "child": 0}"#, "/parsers/0", "contains itself"),
         (r#"{"type": "ref", "name": "x"}"#, "/parsers/0", "not defined"),
         (r#"{"type": "rule", "name": "x", "child": 0, "trigger": false}"#, "/parsers/0", "x -> x"),

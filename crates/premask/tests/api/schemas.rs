@@ -1,7 +1,7 @@
 //! Schemas and regexes through the whole engine: exports, masks, recipes and files.
 
 use premask::diagnostics::{Sampler, check_text, verify};
-use premask::{CompiledGrammar, ErrorKind, Grammar, Kind, ReadOptions, SchemaOptions, Whitespace};
+use premask::{CompiledGrammar, ErrorKind, Grammar, Kind, Limits, ReadOptions, SchemaOptions, Whitespace};
 
 use crate::{check, compile, vocabulary};
 
@@ -21,7 +21,8 @@ fn exports_mean_the_same() {
     check(&schema(ORDER), &[r#"{"id":"abc@def"}"#, &longest], &rejects);
     check(&Grammar::from_regex("(a*)*(b?c?)+").unwrap(), &["", "aabcb"], &["ba"]);
     let huge = schema(r#"{"pattern": "^[a-z]+@[a-z]+$", "maxLength": 1000000}"#);
-    assert_eq!(huge.to_gbnf().unwrap_err().kind(), ErrorKind::Limit);
+    let limits = Limits { max_work: 1_000_000, ..Limits::DEFAULT };
+    assert_eq!(limits.apply(|| huge.to_gbnf()).unwrap_err().kind(), ErrorKind::Limit);
 }
 
 #[test]

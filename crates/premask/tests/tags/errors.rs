@@ -1,6 +1,6 @@
 //! Malformed tags, and tags that are too large.
 
-use premask::{ErrorKind, Grammar, SchemaOptions};
+use premask::{ErrorKind, Grammar, Limits, SchemaOptions};
 use serde_json::{Value, json};
 
 use crate::{constant, read, tag};
@@ -10,7 +10,7 @@ use crate::{constant, read, tag};
 fn check(format: Value, expected: &str) {
     let error = read(&json!({"format": format})).unwrap_err();
     assert!(error.to_string().starts_with(&format!("#/format{expected}")), "{error}");
-    assert_eq!(error.kind(), if expected.contains("too complex") { ErrorKind::Limit } else { ErrorKind::Grammar });
+    assert_eq!(error.kind(), ErrorKind::Grammar);
 }
 
 fn triggered(triggers: Value, begins: &[Value]) -> Value {
@@ -83,13 +83,30 @@ fn a_document_of_another_shape_is_refused() {
 }
 
 #[test]
-fn nesting_and_size_have_limits() {
-    let nested = |depth| (1..depth).fold(constant("a"), |content, _| tag("<", content, ">"));
-    assert!(read(&json!({"format": nested(100)})).is_ok());
-    check(nested(101), &format!("{}: too complex", "/content".repeat(100)));
-    let deep = format!("{}1{}", "{\"format\":".repeat(100_000), "}".repeat(100_000));
-    assert_eq!(Grammar::from_structural_tag(&deep, &SchemaOptions::default()).unwrap_err().kind(), ErrorKind::Limit);
-    check(json!({"type": "any_text", "excludes": ["ab".repeat(100_000)]}), ": too complex");
-    let spellings: Vec<_> = (0..5000).map(|index| format!("<{index}>")).collect();
-    check(json!({"type": "any_tokens", "exclude_tokens": spellings}), ": too complex");
+fn nesting_has_a_limit_and_needs_no_native_stack() {
+    let opening = r#"{"type": "tag", "begin": "<", "end": ">", "content": "#;
+    let text = format!(r#"{{"format": {}{}{}}}"#, opening.repeat(10_000), constant("a"), "}".repeat(10_000));
+    let read = move || Grammar::from_structural_tag(&text, &SchemaOptions::default()).map(drop);
+    let error = read().unwrap_err();
+    assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("max_nesting"), "{error}");
+    let limits = Limits { max_nesting: 100_000, ..Limits::DEFAULT };
+    let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(move || limits.apply(read));
+    thread.unwrap().join().unwrap().unwrap();
+}
+
+#[test]
+fn what_is_too_costly_is_refused() {
+    let words: Vec<_> = (0..5000).map(|index| Value::from(format!("<{index}>"))).collect();
+    let texts = json!({"type": "or", "elements": vec![json!({"type": "any_text"}); 1000]});
+    for format in [
+        json!({"type": "any_text", "excludes": ["ab".repeat(100_000)]}),
+        json!({"type": "any_text", "max_chars": 900_000_000, "max_tokens": 900_000_000}),
+        json!({"type": "any_tokens", "exclude_tokens": words}),
+        triggered(json!(words), &words),
+        tag("", texts, "a".repeat(2000)),
+    ] {
+        let limits = Limits { max_work: 1_000_000, ..Limits::DEFAULT };
+        let error = limits.apply(|| read(&json!({"format": format}))).unwrap_err();
+        assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("max_work"), "{error}");
+    }
 }

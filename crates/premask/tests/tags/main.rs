@@ -78,6 +78,15 @@ fn regexes_and_grammars_match_as_a_whole() {
 }
 
 #[test]
+fn the_options_reach_a_schema_in_a_lark_grammar() {
+    let lark = json!({"format": {"type": "grammar", "syntax": "lark", "grammar": r#"start: %json {"type": "array"}"#}});
+    let options = SchemaOptions { whitespace: premask::Whitespace::Compact, ..SchemaOptions::default() };
+    let grammar = Grammar::from_structural_tag(&lark.to_string(), &options).unwrap();
+    let compiled = premask::compile(&grammar, &vocabulary(&[]), &CompileOptions::default()).unwrap();
+    assert!(matches(&compiled, "[1,2]") && !matches(&compiled, "[1, 2]"));
+}
+
+#[test]
 fn schemas_take_a_style_a_cap_on_whitespace_and_exclusions() {
     let schema =
         json!({"type": "json_schema", "json_schema": {"type": "object", "properties": {"q": {"type": "string"}}}});

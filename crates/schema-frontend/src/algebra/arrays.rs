@@ -47,7 +47,7 @@ impl ArrayShape {
 
     fn and(&self, other: &Self, algebra: &mut Algebra) -> Result<Option<Self>> {
         let prefix_length = self.prefix.len().max(other.prefix.len());
-        algebra.budget.spend(16 + 4 * (prefix_length + 1) * (1 + self.contains.len()))?;
+        algebra.budget.spend(16 + 4 * (prefix_length + 1) * (1 + self.contains.len() + other.contains.len()))?;
         let mut both = Self {
             prefix: (0..prefix_length).map(|at| algebra.terms.and(self.item(at), other.item(at))).collect(),
             rest: algebra.terms.and(self.rest, other.rest),

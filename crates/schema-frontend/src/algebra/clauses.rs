@@ -3,6 +3,8 @@
 //! Independent conditions, such as twenty times "if this key is set, that one is required", double the number of shapes
 //! each. As clauses they are added to one shape, and cost only while one of their keys is behind and another ahead.
 
+use gbnf_frontend::limits;
+
 use super::{Algebra, Condition, Kinds, Member, ObjectShape, Role, Term, TermId};
 
 /// The most terms that are visited, and the most clauses that they may become.
@@ -18,6 +20,11 @@ pub fn flatten(term: TermId, algebra: &mut Algebra) -> Option<ObjectShape> {
     Some(ObjectShape { clauses, ..flattener.shape })
 }
 
+/// The steps that it costs to make these clauses.
+fn weight(clauses: &Clauses) -> usize {
+    clauses.iter().map(|clause| 8 * (1 + clause.len())).sum()
+}
+
 struct Flattener<'a> {
     algebra: &'a mut Algebra,
     /// Gathers the keys that any branch declares.
@@ -29,19 +36,26 @@ impl Flattener<'_> {
     /// Clauses for the objects whose membership in `term` is as `holds` says.
     fn clauses(&mut self, term: TermId, holds: bool) -> Option<Clauses> {
         self.visits_left = self.visits_left.checked_sub(1)?;
+        let clauses = limits::recurse(|| self.clauses_of_parts(term, holds))?;
+        limits::spend(weight(&clauses)).ok().map(|()| clauses)
+    }
+
+    fn clauses_of_parts(&mut self, term: TermId, holds: bool) -> Option<Clauses> {
         if let Some(is_member) = self.algebra.terms.verdict(term, Kinds::OBJECT) {
             return Some(if is_member == holds { Vec::new() } else { vec![Vec::new()] });
         }
         match (self.algebra.terms.term(term).clone(), holds) {
             (Term::Not(inner), _) => self.clauses(inner, !holds),
             (Term::All(parts), true) | (Term::Any(parts), false) => {
-                parts.iter().try_fold(Vec::new(), |all, &part| Some([all, self.clauses(part, holds)?].concat()))
+                let each: Option<Vec<_>> = parts.iter().map(|&part| self.clauses(part, holds)).collect();
+                Some(each?.into_iter().flatten().collect())
             }
             (Term::All(parts), false) | (Term::Any(parts), true) => {
                 parts.iter().try_fold(vec![Vec::new()], |some, &part| {
                     let more = self.clauses(part, holds)?;
                     let pairs = some.iter().flat_map(|old| more.iter().map(move |new| [&old[..], new].concat()));
-                    (some.len() * more.len() <= MAX_SIZE).then(|| pairs.collect())
+                    let steps = || more.len() * weight(&some) + some.len() * weight(&more);
+                    (some.len() * more.len() <= MAX_SIZE && limits::spend(steps()).is_ok()).then(|| pairs.collect())
                 })
             }
             (Term::Object(atom), _) if atom.is_about_members_only() => {
@@ -55,6 +69,7 @@ impl Flattener<'_> {
         self.shape.lists_keys |= atom.lists_keys;
         self.shape.speaks_of_others |= atom.speaks_of_others;
         let mut clauses = Vec::new();
+        _ = limits::spend(atom.members.keys().map(|key| 8 + key.len() / 32).sum());
         for (key, &Member { value, required, role }) in &atom.members {
             if role == Role::Declared {
                 self.shape.members.insert(key.clone(), Member::optional(TermId::ANYTHING, role));

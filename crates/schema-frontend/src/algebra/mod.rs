@@ -13,6 +13,7 @@ mod strings;
 mod terms;
 
 use fxhash::FxHashMap;
+use gbnf_frontend::limits;
 use gbnf_frontend::regular::Budget;
 
 pub use arrays::{ArrayShape, Contains};
@@ -72,6 +73,7 @@ impl Algebra {
 
     /// The term for exactly this value. Equal values get the same term.
     pub fn scalar(&mut self, value: Scalar) -> TermId {
+        _ = limits::spend(if let Scalar::String(text) = &value { 8 + text.len() / 16 } else { 8 });
         if let Some(&known) = self.scalars.get(&value) {
             return known;
         }
@@ -99,13 +101,15 @@ impl Algebra {
     /// The one number or string that `term` can hold, if its atoms show that at a glance.
     pub fn sole_value(&self, term: TermId) -> Option<Scalar> {
         let kinds = self.terms.possible_kinds(term);
-        self.terms.conjuncts(term).find_map(|part| match self.terms.term(part) {
-            Term::Number(shape) if kinds == Kinds::NUMBER => shape.sole_value().cloned().map(Scalar::Number),
-            Term::String(shape) if kinds == Kinds::STRING => {
-                let words = self.languages.listed(shape).filter(|words| words.len() == 1)?;
-                Some(Scalar::String(words[0].clone()))
+        self.terms.conjuncts(term).take_while(|_| limits::spend(1).is_ok()).find_map(|part| {
+            match self.terms.term(part) {
+                Term::Number(shape) if kinds == Kinds::NUMBER => shape.sole_value().cloned().map(Scalar::Number),
+                Term::String(shape) if kinds == Kinds::STRING => {
+                    let words = self.languages.listed(shape).filter(|words| words.len() == 1)?;
+                    Some(Scalar::String(words[0].clone()))
+                }
+                _ => None,
             }
-            _ => None,
         })
     }
 }

@@ -71,7 +71,16 @@ impl NumberShape {
             && !self.avoided_steps.iter().any(|step| number.is_multiple_of(step))
     }
 
-    fn and(&self, other: &Self) -> Option<Self> {
+    /// The steps that it costs to test a number against it. A division goes through every digit.
+    pub fn weight(&self) -> usize {
+        let steps = self.steps.iter().chain(&self.avoided_steps);
+        let numbers = self.lower.iter().chain(&self.upper).map(|bound| &bound.value).chain(steps.clone());
+        let longest = numbers.map(|number| number.whole_length() + number.fraction_length()).max().unwrap_or(0);
+        (1 + steps.count()) * (1 + longest / 4)
+    }
+
+    fn and(&self, other: &Self, algebra: &mut Algebra) -> Result<Option<Self>> {
+        algebra.budget.spend(4 + self.weight() * other.weight() * (1 + self.steps.len()) / 4)?;
         let mut both = Self {
             lower: Bound::tighter(&self.lower, &other.lower, Ordering::Greater),
             upper: Bound::tighter(&self.upper, &other.upper, Ordering::Less),
@@ -91,7 +100,7 @@ impl NumberShape {
         let is_empty = is_crossed
             || both.steps.iter().any(is_avoided)
             || both.sole_value().is_some_and(|value| !both.contains(value));
-        (!is_empty).then_some(both)
+        Ok((!is_empty).then_some(both))
     }
 }
 
@@ -109,11 +118,10 @@ impl Shape for NumberShape {
     }
 
     fn intersect(&self, atom: &Self, algebra: &mut Algebra) -> Result<Option<Self>> {
-        algebra.budget.spend(4 + self.steps.len() * (1 + self.avoided_steps.len()))?;
-        Ok(self.and(atom))
+        self.and(atom, algebra)
     }
 
-    fn subtract(&self, atom: &Self, _: &mut Algebra) -> Result<Vec<Self>> {
+    fn subtract(&self, atom: &Self, algebra: &mut Algebra) -> Result<Vec<Self>> {
         let below = atom.lower.iter().map(|bound| Self { upper: bound.opposite(), ..Self::default() });
         let above = atom.upper.iter().map(|bound| Self { lower: bound.opposite(), ..Self::default() });
         let between = atom.steps.iter().map(|step| Self {
@@ -121,6 +129,6 @@ impl Shape for NumberShape {
             step_origin: atom.step_origin.clone(),
             ..Self::default()
         });
-        Ok(below.chain(above).chain(between).filter_map(|outside| self.and(&outside)).collect())
+        below.chain(above).chain(between).filter_map(|outside| self.and(&outside, algebra).transpose()).collect()
     }
 }

@@ -7,7 +7,7 @@
 
 use std::rc::Rc;
 
-use gbnf_frontend::Count;
+use gbnf_frontend::{Count, limits};
 
 use super::{Algebra, Kinds, Shape, Term, TermId, clauses};
 use crate::counts::Interval;
@@ -99,6 +99,7 @@ impl ObjectShape {
 
     /// What the shape says of `key`, whether or not that is a member.
     fn about(&self, key: &Name, algebra: &mut Algebra) -> Result<Member> {
+        limits::spend(2 + key.len() / 16 + self.rules.len())?;
         if let Some(member) = self.members.get(key) {
             return Ok(*member);
         }
@@ -124,13 +125,17 @@ impl ObjectShape {
     /// The ways in which an object of any size can break this atom.
     pub(super) fn breaches(&self, algebra: &mut Algebra) -> Vec<Condition> {
         let mut breaches = Vec::new();
+        _ = limits::spend(16 * self.members.len());
         for (key, member) in &self.members {
             breaches.extend(member.required.then(|| Condition::Lacks(key.clone())));
             breaches.push(Condition::Has(key.clone(), algebra.terms.not(member.value, None)));
         }
+        let mut unlisted = None;
         for rule in &self.rules {
-            let members = algebra.words(self.members.keys().cloned());
-            let unlisted = algebra.terms.and_not(Kinds::STRING.into(), members);
+            let unlisted = *unlisted.get_or_insert_with(|| {
+                let members = algebra.words(self.members.keys().cloned());
+                algebra.terms.and_not(Kinds::STRING.into(), members)
+            });
             let (keys, value) = (algebra.terms.and_not(unlisted, rule.unless), algebra.terms.not(rule.value, None));
             breaches.push(Condition::HasSome { keys, value });
         }
@@ -210,6 +215,7 @@ impl ObjectShape {
                 }
                 let mut free_keys = keys;
                 for rule in &self.rules {
+                    limits::spend(1)?;
                     if !meets(rule.value, wanted, algebra) {
                         free_keys = algebra.terms.and(free_keys, rule.unless);
                     }
@@ -235,7 +241,7 @@ impl Shape for ObjectShape {
         if self.is_disjoint(atom, algebra)? {
             return Ok(None);
         }
-        algebra.budget.spend(self.weight() + atom.weight())?;
+        algebra.budget.spend(self.weight() + atom.weight() + self.rules.len() * atom.rules.len() / 16)?;
         let mut both = Self {
             members: OrderedMap::with_capacity_and_hasher(self.members.len() + atom.members.len(), Default::default()),
             rules: self.rules.clone(),
@@ -262,6 +268,7 @@ impl Shape for ObjectShape {
     }
 
     fn subtract(&self, atom: &Self, algebra: &mut Algebra) -> Result<Vec<Self>> {
+        limits::spend(4 * self.weight())?;
         let mut breaking = self.clone();
         breaking.clauses.push(atom.breaches(algebra));
         let misfits = self.size.outside(atom.size).map(|size| Self {

@@ -5,12 +5,15 @@
 
 use std::rc::Rc;
 
+use gbnf_frontend::limits;
+
 use super::{Algebra, ArrayShape, Kinds, NumberShape, ObjectShape, StringShape, Term, TermId};
-use crate::error::{Fault, Result};
+use crate::error::{Cap, Result};
 
 /// From this many shapes on, a term that multiplies them is flattened instead.
 const MANY_SHAPES: usize = 16;
-const MAX_DEPTH: usize = 400;
+/// The levels of terms that one level of a schema can make: `if` is an `All` of an `Any` of an `All` of a `Not`.
+const TERMS_PER_LEVEL: usize = 4;
 /// How many levels into a value an emptiness check looks.
 pub(super) const PROBE_DEPTH: u8 = 4;
 
@@ -101,12 +104,10 @@ impl Algebra {
         if let Some(is_member) = self.terms.verdict(term, S::KIND) {
             return Ok(if is_member == holds { vec![piece.clone()] } else { Vec::new() });
         }
-        if self.depth == MAX_DEPTH {
-            return Err(Fault::limit(MAX_DEPTH, "nested combinations"));
-        }
+        limits::check_nesting(self.depth / TERMS_PER_LEVEL)?;
         self.budget.spend(2)?;
         self.depth += 1;
-        let pieces = self.restrict_by_parts(piece, term, holds);
+        let pieces = limits::recurse(|| self.restrict_by_parts(piece, term, holds));
         self.depth -= 1;
         let is_combinator = matches!(self.terms.term(term), Term::Any(_) | Term::One(_) | Term::Not(_));
         pieces.map_err(|fault| fault.or_at(self.terms.origin(self.terms.resolve(term)).filter(|_| is_combinator)))
@@ -164,6 +165,7 @@ impl Algebra {
     fn restrict_by_some<S: Shape>(&mut self, piece: &Rc<S>, parts: &[TermId], holds: bool) -> Result<Pieces<S>> {
         let mut pieces = Vec::new();
         for &part in parts {
+            limits::spend(1)?;
             let restricted = self.restrict(piece, part, holds)?;
             if restricted.iter().any(|result| Rc::ptr_eq(result, piece)) {
                 return Ok(vec![piece.clone()]);
@@ -176,6 +178,7 @@ impl Algebra {
     /// The values that fail some part. Often that is all of them, and then splitting by part would only make copies.
     fn restrict_outside_all<S: Shape>(&mut self, piece: &Rc<S>, parts: &[TermId]) -> Result<Pieces<S>> {
         for &part in parts {
+            limits::spend(1)?;
             if let Some(atom) = S::of_term(self.terms.term(part)).filter(|_| parts.len() > 1).cloned()
                 && piece.is_disjoint(&atom, self)?
             {
@@ -200,6 +203,7 @@ impl Algebra {
             pieces = self.restrict_by_each(vec![piece.clone()], parts.iter().map(outside))?;
         }
         for (index, &part) in parts.iter().enumerate() {
+            limits::spend(1)?;
             let (before, after) = (&parts[..index], &parts[index + 1..]);
             for inside in self.restrict(piece, part, true)? {
                 let restricted = if holds {
@@ -223,9 +227,8 @@ impl Algebra {
         more.retain(|piece| !pieces.iter().rev().take(16).any(|known| known == piece));
         self.budget.spend(4 * more.len())?;
         pieces.append(&mut more);
-        if pieces.len() > S::MAX_PIECES {
-            return Err(Fault::limit(S::MAX_PIECES, "alternatives").or_at(self.terms.combinators_in(cause).next()));
-        }
+        let cap = Cap { usual: S::MAX_PIECES, unit: "alternatives" };
+        cap.check(pieces.len()).map_err(|fault| fault.or_at(self.terms.combinators_in(cause).next()))?;
         Ok(())
     }
 }

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use fxhash::FxHashMap;
-use gbnf_frontend::Count;
 use gbnf_frontend::regular::{Automaton, Budget, Regex, TooLarge};
+use gbnf_frontend::{Count, limits};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Algebra, Kinds, Shape, Term, TermId};
@@ -47,7 +47,7 @@ impl StringShape {
     }
 
     fn and(&self, other: &Self, algebra: &mut Algebra) -> Result<Option<Self>> {
-        algebra.budget.spend(4 + self.tests.len() / 16)?;
+        algebra.budget.spend(4 + self.tests.len() / 2)?;
         let mut both = Self { tests: self.tests.clone(), length: self.length.intersection(other.length) };
         both.tests.extend(other.tests.iter().copied().filter(|test| !self.tests.contains(test)));
         if both.length.is_empty() || other.tests.iter().any(|&(id, inside)| self.tests.contains(&(id, !inside))) {
@@ -86,22 +86,24 @@ impl Shape for StringShape {
     }
 
     fn is_void(&self, Algebra { languages, budget, .. }: &mut Algebra) -> bool {
-        if self.length.intersection(languages.lengths(self, Bias::Wide)).is_empty() {
+        if limits::spend(2 + 2 * self.tests.len()).is_err() {
+            return false;
+        } else if self.length.intersection(languages.lengths(self, Bias::Wide)).is_empty() {
             return true;
         }
         // Lists have been checked already, and taking lists away leaves infinitely many strings.
         if languages.listed(self).is_some() || self.tests.iter().all(|&(id, _)| languages.words_of(id).is_some()) {
             return false;
         }
-        budget
-            .attempt(PROBE_STEPS, |budget| languages.combine(&self.tests, Bias::Wide, budget))
-            .is_some_and(|a| a.is_empty())
+        let members = budget.attempt(PROBE_STEPS, |budget| languages.combine(&self.tests, Bias::Wide, budget));
+        members.is_some_and(|members| limits::spend(members.state_count() / 4).is_ok() && members.is_empty())
     }
 }
 
 impl Algebra {
     /// Whether `term` holds the string `text`.
     pub fn holds_string(&mut self, term: TermId, text: &Name) -> Result<bool> {
+        limits::spend(2)?;
         let term = self.terms.resolve(term);
         if self.terms.is_kinds(term) {
             return Ok(self.terms.certain_kinds(term).overlaps(Kinds::STRING));
@@ -160,6 +162,7 @@ impl Languages {
     /// The language of exactly these strings, unless there are none.
     pub fn words(&mut self, words: impl IntoIterator<Item = Name>) -> Option<LanguageId> {
         let words: Box<[_]> = words.into_iter().collect();
+        _ = limits::spend(words.iter().map(|word| 16 + word.len() / 8).sum());
         (!words.is_empty()).then(|| {
             *self.lists.entry(words).or_insert_with_key(|words| {
                 self.all.push(Language::Words(Rc::new(words.iter().cloned().collect())));
@@ -225,7 +228,7 @@ impl Languages {
 
     /// Whether `text` has this shape.
     pub fn admits(&mut self, shape: &StringShape, text: &str, bias: Bias, budget: &mut Budget) -> Result<bool> {
-        budget.spend(1 + shape.tests.len() * (1 + text.len() / 16))?;
+        budget.spend(1 + text.len() / 64 + shape.tests.len() * (1 + text.len() / 8))?;
         let has_length = |length: Count| length == Count::ANY || length.contains(text.chars().count() as u64);
         for &(id, inside) in &shape.tests {
             let bias = if inside { bias } else { bias.opposite() };
@@ -259,6 +262,8 @@ impl Languages {
 
     /// The automaton of the strings that pass `tests`, which are at least one.
     pub fn combine(&mut self, tests: &[Test], bias: Bias, budget: &mut Budget) -> Result<Arc<Automaton>, TooLarge> {
+        // Finding the longest known prefix hashes each of them.
+        limits::spend(8 + tests.len() * tests.len() / 4)?;
         let has_format = tests.iter().any(|(id, _)| matches!(self.all[id.index()], Language::Format(_)));
         let bias = if has_format { bias } else { Bias::Narrow };
         let key = |length: usize| (SmallVec::from_slice(&tests[..length]), bias);

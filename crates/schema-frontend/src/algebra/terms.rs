@@ -10,6 +10,7 @@ use std::ops::{BitAnd, BitOr, Not};
 use std::rc::Rc;
 
 use fxhash::{FxBuildHasher, FxHashMap};
+use gbnf_frontend::limits;
 use indexmap::IndexSet;
 use smallvec::SmallVec;
 
@@ -99,6 +100,9 @@ pub enum Term {
     Link(TermId),
 }
 
+/// The capacity up to which the set that gathers parts is used again.
+const MAX_SCRATCH: usize = 256;
+
 struct Entry {
     term: Term,
     possible: Kinds,
@@ -142,6 +146,7 @@ impl Terms {
     }
 
     fn add(&mut self, term: Term, possible: Kinds, certain: Kinds, origin: Option<&Json>) -> TermId {
+        _ = limits::spend(size_of::<Entry>() / 2);
         self.entries.push(Entry { term, possible, certain, origin: origin.cloned(), negation: None });
         TermId::new(self.entries.len() - 1)
     }
@@ -229,6 +234,7 @@ impl Terms {
 
     /// The values of `shape`, and all values of other kinds.
     pub fn atom<S: Shape>(&mut self, shape: S, origin: Option<&Json>) -> TermId {
+        _ = limits::spend(size_of::<S>() / 4);
         self.add(S::into_term(Rc::new(shape)), Kinds::ALL, !S::KIND, origin)
     }
 
@@ -286,15 +292,24 @@ impl Terms {
             (possible, certain) = (merge(possible, entry.possible), merge(certain, entry.certain));
             match (&entry.term, is_all) {
                 (Term::Kinds, _) => {}
-                (Term::All(inner), true) | (Term::Any(inner), false) => parts.extend(inner.iter()),
+                (Term::All(inner), true) | (Term::Any(inner), false) => {
+                    // Many parts can share one long list, so this alone can take quadratic time.
+                    if limits::spend(inner.len()).is_ok() {
+                        parts.extend(inner.iter());
+                    }
+                }
                 _ => parts.extend([id]),
             }
         }
+        _ = limits::spend(4 + 4 * parts.len());
         let has_opposites = parts.iter().any(|&id| self.entry(id).negation.is_some_and(|not| parts.contains(&not)));
         let undecided = possible & !certain;
         let matters = |&id: &TermId| undecided.overlaps(self.possible_kinds(id) & !self.certain_kinds(id));
         let kept: SmallVec<_> = parts.drain(..).filter(matters).collect();
-        self.scratch = parts;
+        // Clearing a set costs its capacity, which one long list would make every later combination pay.
+        if parts.capacity() <= MAX_SCRATCH {
+            self.scratch = parts;
+        }
         match kept[..] {
             _ if has_opposites => (!neutral).into(),
             [] => possible.into(),

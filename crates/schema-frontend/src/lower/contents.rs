@@ -1,7 +1,7 @@
 //! Writes the entries of an array or an object in the orders that its walk allows, whatever the style.
 
 use fxhash::FxHashMap;
-use gbnf_frontend::{Count, ExprId, Graph, GraphNode, Member, Set};
+use gbnf_frontend::{Count, ExprId, Graph, GraphNode, Member, Set, limits};
 
 use super::Lowerer;
 use crate::normal::{Entry, Node, Occurrence, Walk};
@@ -22,11 +22,12 @@ impl Lowerer<'_> {
         mut write: impl FnMut(&mut Self, &Entry) -> ExprId,
     ) -> ExprId {
         let (forms, mut alternatives) = (&self.normal.forms, Vec::new());
+        let is_written = |entry: &Entry| entry.has_values(forms) && limits::spend(16).is_ok();
         for walk in walks {
             if let Some(rules) = &walk.rules {
                 let members = walk.nodes[0].steps.iter().zip(&rules.steps).map(
                     |((entry, _), &Occurrence { is_required, repeats })| {
-                        let expr = if entry.has_values(forms) { write(self, entry) } else { ExprId::NOTHING };
+                        let expr = if is_written(entry) { write(self, entry) } else { ExprId::NOTHING };
                         Member { expr, is_required, repeats }
                     },
                 );
@@ -40,7 +41,7 @@ impl Lowerer<'_> {
                 continue;
             }
             let nodes = walk.nodes.iter().map(|node| {
-                let steps = node.steps.iter().filter(|(entry, _)| entry.has_values(forms));
+                let steps = node.steps.iter().filter(|(entry, _)| is_written(entry));
                 let steps = steps.map(|(entry, target)| (write(self, entry), *target));
                 Node { accepting: node.accepting, skip: node.skip, steps: steps.collect() }
             });

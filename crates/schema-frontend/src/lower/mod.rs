@@ -3,6 +3,8 @@
 //! Masks are costly where most of the vocabulary is allowed, so each such place is one rule that all its uses share,
 //! also those in other schemas.
 //!
+//! Once the meter is overdrawn, each costly part is written as [`ExprId::NOTHING`], until [`lower`] can report that.
+//!
 //! Invariant: whitespace follows each token inside a container and precedes none, so two runs never meet.
 
 mod contents;
@@ -13,18 +15,25 @@ mod shared;
 mod spelling;
 mod strings;
 
-use gbnf_frontend::{Builder, ExprId, Place, RuleId};
+use gbnf_frontend::{Builder, ExprId, Place, RuleId, limits};
 
 pub use shared::Shared;
 
 use crate::Json;
 use crate::algebra::Kinds;
+use crate::error::Result;
 use crate::normal::{Containers, Entry, Form, Key, Normal, Walk};
 use crate::notation::{Position, Syntax};
 use contents::Punctuation;
 
 /// The expression of the first form of `normal`, which is that of the schema `root`.
-pub fn lower(normal: &Normal, root: &Json, builder: &mut Builder, syntax: &Syntax, shared: &mut Shared) -> ExprId {
+pub fn lower(
+    normal: &Normal,
+    root: &Json,
+    builder: &mut Builder,
+    syntax: &Syntax,
+    shared: &mut Shared,
+) -> Result<ExprId> {
     let mut lowerer = Lowerer {
         normal,
         builder,
@@ -37,6 +46,7 @@ pub fn lower(normal: &Normal, root: &Json, builder: &mut Builder, syntax: &Synta
     // Containers refer to each other, so all their rules are declared before any is defined.
     let mut containers = Vec::new();
     for (index, form) in normal.forms.iter().enumerate() {
+        limits::spend(16)?;
         let plain = form.kinds.map(|kinds| (kinds, form.position));
         if let Some(&known) = plain.and_then(|plain| lowerer.shared.plain_values.get(&plain)) {
             lowerer.values.push(known);
@@ -54,8 +64,9 @@ pub fn lower(normal: &Normal, root: &Json, builder: &mut Builder, syntax: &Synta
     for (rule, form) in containers {
         let body = lowerer.value(form);
         lowerer.builder.define(rule, body);
+        limits::spend(16)?;
     }
-    lowerer.values[0]
+    Ok(lowerer.values[0])
 }
 
 struct Lowerer<'a> {

@@ -1,7 +1,7 @@
 //! Writes sets of numbers. Each set is one rule.
 
 use gbnf_frontend::regular::Verbatim;
-use gbnf_frontend::{CharSet, Count, ExprId, Place};
+use gbnf_frontend::{CharSet, Count, ExprId, Place, limits};
 
 use super::shared::Set;
 use super::{Lowerer, name_of, place_of};
@@ -13,6 +13,8 @@ impl Lowerer<'_> {
     pub(super) fn number_set(&mut self, index: usize, form: &Form) -> ExprId {
         if let Some(known) = self.numbers[index] {
             return known;
+        } else if limits::spend(16).is_err() {
+            return ExprId::NOTHING;
         }
         let numbers = self.normal.numbers[index].as_ref().expect("a form's sets are not empty");
         let mut body = match numbers {
@@ -39,6 +41,7 @@ impl Lowerer<'_> {
 
     fn constant(&mut self, value: &Decimal, bare: bool) -> ExprId {
         let builder = &mut *self.builder;
+        _ = limits::spend(4 * (value.whole_length() + value.fraction_length()));
         let digits = builder.literal(&value.to_string());
         if bare {
             return digits;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fxhash::FxHashMap;
 use gbnf_frontend::regular::Automaton;
-use gbnf_frontend::{Builder, CharSet, Count, ExprId, Place};
+use gbnf_frontend::{Builder, CharSet, Count, ExprId, Place, limits};
 use hashbrown::HashMap;
 
 use super::Lowerer;
@@ -78,6 +78,9 @@ impl Lowerer<'_> {
 
     /// The expression of `set`, which `write` makes the first time.
     pub(super) fn remembered(&mut self, set: Set, write: impl FnOnce(&mut Self) -> ExprId) -> ExprId {
+        if let Set::Numbers(automaton) | Set::Strings(automaton, ..) = &set {
+            _ = limits::spend(automaton.weight());
+        }
         if let Some(&known) = self.shared.sets.get(&set) {
             return known;
         }

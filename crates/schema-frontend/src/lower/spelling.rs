@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use fxhash::{FxBuildHasher, FxHashMap};
 use gbnf_frontend::regular::Spelling;
-use gbnf_frontend::{Builder, CharSet, Count, ExprId, Place, RangeSet};
+use gbnf_frontend::{Builder, CharSet, Count, ExprId, Place, RangeSet, limits};
 use indexmap::IndexMap;
 
 /// The characters that have an escape of one letter, with that letter.
@@ -107,7 +107,9 @@ impl Escapes {
 
 impl Spelling for Escapes {
     fn class(&mut self, builder: &mut Builder, set: CharSet) -> ExprId {
-        if let Some(&known) = self.classes.get(&set) {
+        if limits::spend(4 + set.code_points().ranges().len()).is_err() {
+            return ExprId::NOTHING;
+        } else if let Some(&known) = self.classes.get(&set) {
             return known;
         }
         let escaped = *self.escapes.entry(set.difference(&self.printable)).or_insert_with_key(|escaped| {
@@ -159,7 +161,7 @@ fn surrogate_pairs(set: &CharSet) -> IndexMap<RangeSet<u32>, RangeSet<u32>, FxBu
             let first = next.max(range.start & !0x3FF);
             // Blocks that one range covers entirely are alike, and are taken together.
             next = if range.start <= first { (range.end & !0x3FF).max(first + 0x400) } else { first + 0x400 };
-            let block = astral.intersection(&(first..first + 0x400).into());
+            let block = RangeSet::from(first..first + 0x400).intersection(&astral);
             let lows = block.ranges().iter().map(|codes| codes.start - first + 0xDC00..codes.end - first + 0xDC00);
             let high = |code| 0xD800 + (code - ASTRAL.start) / 0x400;
             let highs = pairs.entry(lows.collect()).or_default();
@@ -182,6 +184,7 @@ fn hex(builder: &mut Builder, units: &RangeSet<u32>, block: Range<u32>) -> ExprI
         let first = ranges.get(ranges.partition_point(|range| range.end <= part.start));
         first.is_some_and(|range| range.start <= part.start && part.end <= range.end)
     };
+    _ = limits::spend(64);
     let mut full_tail = None;
     let tails: [_; 16] = std::array::from_fn(|digit| {
         let part = block.start + digit as u32 * size..block.start + (digit as u32 + 1) * size;

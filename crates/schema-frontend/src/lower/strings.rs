@@ -1,7 +1,7 @@
 //! Writes sets of strings. Each set is one rule, with the quotes or the markers around the string.
 
-use gbnf_frontend::regular::{Automaton, Budget, Regex, Spelling, Verbatim};
-use gbnf_frontend::{Count, ExprId, Graph, GraphNode, Place};
+use gbnf_frontend::regular::{Automaton, Budget, Regex, Spelling, Verbatim, built_in};
+use gbnf_frontend::{Count, ExprId, Graph, GraphNode, Place, limits};
 
 use super::shared::Set;
 use super::spelling::{self, Replacements};
@@ -16,6 +16,8 @@ impl Lowerer<'_> {
     pub(super) fn string_set(&mut self, index: usize, form: &Form) -> ExprId {
         if let Some(known) = self.strings[index] {
             return known;
+        } else if limits::spend(16).is_err() {
+            return ExprId::NOTHING;
         }
         let (strings, position) =
             (self.normal.strings[index].as_ref().expect("a form's sets are not empty"), form.position);
@@ -53,7 +55,9 @@ impl Lowerer<'_> {
 
     /// One string, with its quotes if it is JSON's.
     pub(super) fn word(&mut self, word: &str, position: Position) -> ExprId {
-        if self.is_quoted(position) {
+        if limits::spend(8 + word.len()).is_err() {
+            return ExprId::NOTHING;
+        } else if self.is_quoted(position) {
             return spelling::quoted(self.builder, word, self.syntax.takes_escapes);
         } else if position == Position::Key {
             return Replacements(self.syntax.style.entities()).literal(self.builder, word);
@@ -152,7 +156,7 @@ impl Lowerer<'_> {
     fn between_line_feeds(&mut self, automaton: &Automaton, length: Count) -> ExprId {
         let text = automaton.lower(self.builder, &mut Verbatim, length);
         let budget = &mut Budget::default();
-        let edged = Regex::whole(r"\n[^]*|[^]*\n").expect("the pattern is valid").automaton(budget);
+        let edged = built_in(|_| Regex::whole(r"\n[^]*|[^]*\n")).automaton(budget);
         let bare = edged.and_then(|edged| automaton.difference(&edged, budget)).ok();
         if bare.as_ref() == Some(automaton) {
             return self.padded(text, Position::Element, [false; 2]);

@@ -4,18 +4,18 @@
 //! `uniqueItems`, which values are used up. The length is left to the walk's count, so it costs no nodes.
 
 use fxhash::FxBuildHasher;
-use gbnf_frontend::Count;
+use gbnf_frontend::{Count, limits};
 use indexmap::IndexSet;
 
 use super::walk::{Node, Walk};
 use super::{Entry, Normalizer, numbers};
 use crate::algebra::{ArrayShape, Contains, Kinds, NumberShape, ObjectShape, Scalar, StringShape, TermId};
 use crate::counts::Interval;
-use crate::error::{Fault, Result};
+use crate::error::{Cap, Fault, Result};
 use crate::{OrderedSet, SchemaErrorKind};
 
 /// The most nodes that `contains` and `uniqueItems` may add. It fits the subsets of 12 values.
-const MAX_NODES: usize = 4096;
+const NODES: Cap = Cap { usual: 4096, unit: "states to remember the items" };
 /// The subsets of this many values are cheap enough to be nodes, which GBNF can express too.
 const SHORT_LIST: usize = 6;
 
@@ -47,6 +47,7 @@ impl Normalizer<'_> {
         }
         let mut choices = Vec::new();
         for position in (0..=horizon).take_while(|&position| has_room(position)) {
+            limits::spend(16)?;
             let item = shape.item(position);
             choices.push(if unique.is_some() { self.each_value(item).map_err(blame)? } else { vec![item] });
         }
@@ -55,6 +56,7 @@ impl Normalizer<'_> {
         let mut known = IndexSet::<_, FxBuildHasher>::from_iter([start]);
         let mut nodes = Vec::new();
         while let Some(progress) = known.get_index(nodes.len()).cloned() {
+            limits::spend(32 + progress.matches.len() + progress.used.len().pow(2))?;
             let accepting = shape.contains.iter().zip(&progress.matches).all(|(it, &count)| it.count.contains(count));
             let mut node = Node { accepting, ..Node::default() };
             let choices = choices.get(progress.position).filter(|_| has_room(progress.used.len()));
@@ -70,9 +72,7 @@ impl Normalizer<'_> {
                 }
             }
             nodes.push(node);
-            if known.len() > MAX_NODES + horizon {
-                return Err(blame(Fault::limit(MAX_NODES, "states to remember the items")));
-            }
+            NODES.check(known.len().saturating_sub(horizon)).map_err(blame)?;
         }
         // Without a loop, no path has as many steps as there are nodes.
         let loops =
@@ -100,7 +100,7 @@ impl Normalizer<'_> {
                 continue;
             }
             for (item, mut matches) in std::mem::take(&mut parts) {
-                self.algebra.budget.spend(32)?;
+                self.algebra.budget.spend(32 + matches.len())?;
                 // With no maximum, a match may go uncounted, which saves a negation.
                 if !self.algebra.implies(item, wanted) {
                     let other = if count.max.is_some() { self.algebra.terms.and_not(item, wanted) } else { item };
@@ -113,7 +113,7 @@ impl Normalizer<'_> {
             }
             parts.retain(|(item, _)| !self.algebra.is_empty(*item));
         }
-        self.algebra.budget.spend((16 + before.used.len()) * parts.len())?;
+        self.algebra.budget.spend((16 + before.used.len() + before.matches.len()) * parts.len().max(1))?;
         parts.retain(|(item, _)| !self.algebra.is_empty(*item));
         Ok(parts)
     }
@@ -134,13 +134,15 @@ impl Normalizer<'_> {
         let literals = [Kinds::NULL, Kinds::FALSE, Kinds::TRUE].into_iter().filter(|&literal| kinds.overlaps(literal));
         let mut values: OrderedSet<_> = literals.map(Scalar::Literal).collect();
         for shape in algebra.solve::<NumberShape>(term)? {
-            algebra.budget.spend(values.len())?;
+            limits::spend(16)?;
             values.extend(
-                numbers::members(&shape, MAX_NODES as i128).ok_or_else(refusal)?.into_iter().map(Scalar::Number),
+                numbers::members(&shape, NODES.usual as i128).ok_or_else(refusal)?.into_iter().map(Scalar::Number),
             );
         }
         for shape in algebra.solve::<StringShape>(term)? {
-            values.extend(algebra.languages.listed(&shape).ok_or_else(refusal)?.iter().cloned().map(Scalar::String));
+            let words = algebra.languages.listed(&shape).ok_or_else(refusal)?;
+            limits::spend(words.iter().map(|word| 8 + word.len() / 16).sum())?;
+            values.extend(words.iter().cloned().map(Scalar::String));
         }
         Ok(values.into_iter().map(|value| algebra.scalar(value)).collect())
     }

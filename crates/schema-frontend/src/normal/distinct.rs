@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use gbnf_frontend::Count;
-use gbnf_frontend::regular::{Automaton, Budget, Regex, TooLarge};
+use gbnf_frontend::regular::{Automaton, Regex, TooLarge, built_in};
 
 use super::walk::{Occurrence, Walk};
 use super::{Entry, Normalizer, Numbers, Strings, numbers};
@@ -89,7 +89,8 @@ impl Normalizer<'_> {
         // One length cannot serve several sets, so each gets its own as states.
         let (mut all, budget) = (Automaton::from_words([]), &mut self.algebra.budget);
         for (automaton, length) in sets {
-            let lengths = Regex::whole(&format!("[^]{length}")).map_err(|_| TooLarge::States(Automaton::MAX_STATES))?;
+            let lengths =
+                Regex::whole(&format!("[^]{length}")).map_err(|_| TooLarge::States(Automaton::max_states()))?;
             all = all.union(&automaton.intersection(&lengths.automaton(budget)?, budget)?, budget)?;
         }
         Ok(Distinct::Strings(Arc::new(all), Count::ANY))
@@ -111,7 +112,7 @@ impl Normalizer<'_> {
                 }
             };
         }
-        let shortest = Regex::whole(SHORTEST_NUMBER).expect("the pattern is valid").automaton(&mut Budget::default())?;
+        let shortest = built_in(|_| Regex::whole(SHORTEST_NUMBER)).automaton(&mut self.algebra.budget)?;
         Ok(Distinct::Numbers(all.intersection(&shortest, &mut self.algebra.budget)?))
     }
 }

@@ -53,6 +53,7 @@ impl Normalizer<'_> {
         let region_keys: Vec<_> =
             regions.iter().map(|region| Key::AnyOf(self.form_at(region.keys, position))).collect();
         let is_ordered = self.options.key_order != KeyOrder::Any && !slots.is_empty();
+        self.algebra.budget.spend(8 * variants.len() * (slots.len() + regions.len()))?;
         let walks = variants.into_iter().map(|variant| {
             let named = slots.iter().map(|slot| (&slot.key, false, None));
             let others =
@@ -82,6 +83,9 @@ impl Normalizer<'_> {
             let having = fillings.enumerate().flat_map(|(place, fillings)| {
                 fillings.iter().filter(|filling| filling.0 == clause).map(move |filling| (place, Some(filling.1)))
             });
+            self.algebra
+                .budget
+                .spend(slots.iter().map(|slot| 1 + slot.if_skipped.len() + slot.if_filled.len()).sum::<usize>() / 4)?;
             let ways: Vec<_> = lacking.map(|(place, _)| (place, None)).chain(having).collect();
 
             for variant in std::mem::take(&mut variants) {

@@ -18,6 +18,7 @@ mod walk;
 use std::rc::Rc;
 
 use fxhash::FxBuildHasher;
+use gbnf_frontend::limits;
 use indexmap::IndexMap;
 
 pub use distinct::Distinct;
@@ -29,10 +30,10 @@ use crate::algebra::{Algebra, ArrayShape, Kinds, NumberShape, ObjectShape, Shape
 use crate::error::{Fault, Result};
 use crate::json::Json;
 use crate::notation::{Position, Syntax};
-use crate::{Name, Options, OrderedMap, OrderedSet, SchemaErrorKind};
+use crate::{KeyOrder, Name, Options, OrderedMap, OrderedSet, SchemaErrorKind};
 
-/// The most forms in one schema.
-const MAX_FORMS: usize = 200_000;
+/// The steps that it costs to make a form and to keep it.
+const FORM_STEPS: usize = 32;
 
 gbnf_frontend::id_type! {
     /// A form of one schema.
@@ -117,6 +118,11 @@ pub fn normalize(
         options,
         syntax,
         algebra,
+        first_keys: if let KeyOrder::First(keys) = &options.key_order {
+            keys.iter().map(String::as_str).collect()
+        } else {
+            OrderedSet::default()
+        },
         reached: IndexMap::default(),
         numbers: OrderedMap::default(),
         strings: OrderedMap::default(),
@@ -126,6 +132,7 @@ pub fn normalize(
         warnings: OrderedSet::default(),
         has_lost_strings: false,
     };
+    _ = limits::spend(normalizer.first_keys.iter().map(|key| 8 + key.len() / 16).sum());
     normalizer.form_at(first, position);
     let (mut forms, mut faults) = (Vec::new(), Vec::new());
     while let Some((&(term, position), place)) = normalizer.reached.get_index(forms.len() + faults.len()) {
@@ -134,7 +141,7 @@ pub fn normalize(
             Ok(form) => forms.push(form),
             Err(fault) => {
                 faults.push(normalizer.locate(fault, term));
-                if !options.lenient || normalizer.is_exhausted().is_err() {
+                if !options.lenient || normalizer.algebra.budget.spend(FORM_STEPS).is_err() {
                     break;
                 }
             }
@@ -163,6 +170,8 @@ struct Normalizer<'a> {
     options: &'a Options,
     syntax: &'a mut Syntax,
     algebra: &'a mut Algebra,
+    /// The keys that the options put before all others.
+    first_keys: OrderedSet<&'a str>,
     /// The term and the position of each form, with the nearest place in the schema.
     reached: IndexMap<(TermId, Position), Json, FxBuildHasher>,
     numbers: OrderedMap<NumberShape, Option<Numbers>>,
@@ -187,6 +196,7 @@ impl Normalizer<'_> {
         let terms = &self.algebra.terms;
         let entry = self.reached.entry((terms.resolve(term), position));
         let index = entry.index();
+        _ = limits::spend(8);
         entry.or_insert_with_key(|&(resolved, _)| terms.schema_of(resolved).unwrap_or_else(|| self.current.clone()));
         FormId::new(index)
     }
@@ -197,17 +207,14 @@ impl Normalizer<'_> {
         let combinators = || self.algebra.terms.combinators_in(term);
         let fault = fault.or_at(combinators().next()).or_at(Some(&self.current));
         let later = combinators().skip_while(|&keyword| Some(keyword) != fault.json.as_ref()).skip(1);
-        let later: Vec<_> = later.map(|keyword| fault.error.kind.clone().at(keyword)).collect();
+        let later: Vec<_> =
+            later.filter(|_| self.options.lenient).map(|keyword| fault.error.kind.clone().at(keyword)).collect();
+        _ = limits::spend(self.algebra.terms.conjuncts(term).count() + 64 * later.len());
         [fault].into_iter().chain(later).collect()
     }
 
-    fn is_exhausted(&mut self) -> Result<()> {
-        self.algebra.budget.spend(32)?;
-        if self.reached.len() > MAX_FORMS { Err(Fault::limit(MAX_FORMS, "distinct subschemas")) } else { Ok(()) }
-    }
-
     fn form(&mut self, term: TermId) -> Result<Form> {
-        self.is_exhausted()?;
+        self.algebra.budget.spend(FORM_STEPS)?;
         let mut numbers = Vec::new();
         for shape in self.algebra.solve::<NumberShape>(term)? {
             numbers.extend(self.number_set(&shape)?);

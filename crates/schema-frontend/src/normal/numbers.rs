@@ -6,7 +6,8 @@
 use std::cmp::Ordering;
 use std::sync::{Arc, OnceLock};
 
-use gbnf_frontend::regular::{Automaton, Budget, TooLarge};
+use gbnf_frontend::limits;
+use gbnf_frontend::regular::{Automaton, Budget, TooLarge, built_in};
 
 use super::Normalizer;
 use crate::algebra::{Bound, NumberShape};
@@ -41,7 +42,9 @@ pub enum Numbers {
 impl Normalizer<'_> {
     /// The index of the set of numbers with this shape, unless it is empty.
     pub(super) fn number_set(&mut self, shape: &NumberShape) -> Result<Option<usize>> {
+        limits::spend(16 + shape.weight())?;
         if !self.numbers.contains_key(shape) {
+            limits::spend(size_of::<(NumberShape, Numbers)>() / 2)?;
             let numbers = describe(shape, self.options.whitespace.caps_numbers(), &mut self.algebra.budget);
             let numbers = numbers.map_err(|limit| Fault::from(limit).or_at(shape.step_origin.as_ref()))?;
             self.numbers.insert(shape.clone(), numbers);
@@ -59,7 +62,7 @@ pub(super) fn describe(shape: &NumberShape, capped: bool, budget: &mut Budget) -
     let steps: Vec<_> = shape.steps.iter().filter(|&step| *step != Decimal::one()).collect();
     if shape.lower.is_none() && shape.upper.is_none() && steps.is_empty() && shape.avoided_steps.is_empty() {
         static UNBOUNDED: [[OnceLock<Arc<Automaton>>; 3]; 2] = [const { [const { OnceLock::new() }; 3] }; 2];
-        let build = || Arc::new(Syntax::new(shape, capped).automaton(&mut Budget::default()).expect("it is small"));
+        let build = || Arc::new(built_in(|budget| Syntax::new(shape, capped).automaton(budget)));
         let automaton = UNBOUNDED[usize::from(capped)][Fraction::of(shape) as usize].get_or_init(build).clone();
         return Ok(Some(if shape.steps.is_empty() { Numbers::Free(automaton) } else { Numbers::Integers(automaton) }));
     }
@@ -82,10 +85,10 @@ pub(super) fn members(shape: &NumberShape, most_steps: i128) -> Option<Vec<Decim
     let size = i128::from(step.significand()?);
     let steps_to = |bound: &Option<Bound>| Some(bound.as_ref()?.value.units(step.exponent())? / size);
     let (first, last) = (steps_to(&shape.lower)?, steps_to(&shape.upper)?);
-    (last.checked_sub(first)? <= most_steps).then(|| {
-        let multiples = (first..=last).filter_map(|times| Decimal::from_units(times * size, step.exponent()));
-        multiples.filter(|multiple| shape.contains(multiple)).collect()
-    })
+    let span = last.checked_sub(first).filter(|&span| span <= most_steps)?;
+    limits::spend(span.max(0) as usize * (32 + 4 * shape.weight())).ok()?;
+    let multiples = (first..=last).filter_map(|times| Decimal::from_units(times * size, step.exponent()));
+    Some(multiples.filter(|multiple| shape.contains(multiple)).collect())
 }
 
 /// What may follow the point.
@@ -275,6 +278,7 @@ fn multiples(step: &Decimal, budget: &mut Budget) -> Result<Automaton, TooLarge>
     let start = (0, needed_zeros, None::<usize>);
     let remainders = Automaton::explore(start, budget, |&state, moves| {
         let (remainder, zeros, decimals) = state;
+        moves.charge((10 * zeros + places) / 4);
         if decimals.is_none() {
             moves.on('-', start);
             moves.on('.', (remainder, zeros, Some(0)));

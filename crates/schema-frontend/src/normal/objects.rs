@@ -11,20 +11,20 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use fxhash::FxBuildHasher;
-use gbnf_frontend::Count;
+use gbnf_frontend::{Count, limits};
 use indexmap::IndexSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::walk::{Node, Walk};
 use super::{Entry, Key, Normalizer};
+use crate::SchemaErrorKind;
 use crate::algebra::{Algebra, Condition, KeyRule, Kinds, Member, ObjectShape, Role, TermId};
 use crate::counts::Interval;
-use crate::error::{Fault, Result};
-use crate::{KeyOrder, SchemaErrorKind};
+use crate::error::{Cap, Fault, Result};
 
 /// The most nodes that clauses and counting may add.
-const MAX_NODES: usize = 20_000;
-const MAX_REGIONS: usize = 256;
+const NODES: Cap = Cap { usual: 20_000, unit: "states to remember the keys" };
+const REGIONS: Cap = Cap { usual: 256, unit: "classes of keys" };
 
 pub(super) struct Slot {
     pub key: Key,
@@ -57,6 +57,7 @@ impl Normalizer<'_> {
     pub(super) fn object_walks(&mut self, shapes: &[Rc<ObjectShape>]) -> Result<Vec<Walk<Entry>>> {
         let mut walks = Vec::new();
         for shape in shapes {
+            limits::spend(shape.members.keys().map(|key| 16 + key.len() / 16).sum())?;
             if self.options.additional_properties || !shape.lists_keys || shape.speaks_of_others {
                 walks.extend(self.shape_walks(shape, false)?);
             } else if let Some(closed) = self.closed(shape)? {
@@ -170,13 +171,9 @@ impl Normalizer<'_> {
                 slots.push(slot);
             }
         }
-        let first = match &self.options.key_order {
-            KeyOrder::Schema | KeyOrder::Any => &[][..],
-            KeyOrder::First(names) => names,
-        };
-        slots.sort_by_key(|slot| {
-            let is_key = |name: &String| matches!(&slot.key, Key::Named(key) if **key == **name);
-            (first.iter().position(is_key).unwrap_or(first.len()), slot.member.role)
+        slots.sort_by_cached_key(|slot| {
+            let rank = if let Key::Named(key) = &slot.key { self.first_keys.get_index_of(&**key) } else { None };
+            (rank.unwrap_or(usize::MAX), slot.member.role)
         });
         Ok(slots)
     }
@@ -224,9 +221,7 @@ impl Normalizer<'_> {
                 regions.extend((!algebra.is_empty(region.value)).then_some(region));
             }
             algebra.budget.spend(8 * regions.len())?;
-            if regions.len() > MAX_REGIONS {
-                return Err(Fault::limit(MAX_REGIONS, "classes of keys"));
-            }
+            REGIONS.check(regions.len())?;
         }
         regions.iter_mut().for_each(|region| region.keys = algebra.terms.and_not(region.keys, members));
         Ok(regions)
@@ -248,24 +243,27 @@ impl Normalizer<'_> {
         if last_slots.contains(&None) {
             return Ok(vec![Node::default()]);
         }
+        let mut due_counts = vec![0; slots.len() + 1];
+        last_slots.iter().flatten().for_each(|&position| due_counts[position] += 1);
         let mut nodes = Vec::with_capacity(slots.len() + 1);
         let mut layer = IndexSet::<_, FxBuildHasher>::from_iter([start]);
         let mut next_layer = IndexSet::<_, FxBuildHasher>::default();
-        for position in 0..=slots.len() {
+        for (position, due_count) in due_counts.into_iter().enumerate() {
             let next_layer_start = nodes.len() + layer.len();
-            let due: Vec<_> = (0..clauses).filter(|&clause| last_slots[clause] == Some(position)).collect();
             let mut node_after = |mut progress: Progress| {
-                let is_on_course = due.iter().all(|clause| progress.met.contains(clause))
-                    && progress.missing < (slots.len() - position) as u64;
-                progress.met.retain(|clause| !due.contains(clause));
                 progress.met.sort_unstable();
                 progress.met.dedup();
+                let met_count = progress.met.len();
+                progress.met.retain(|&clause| last_slots[clause] != Some(position));
+                let is_on_course =
+                    met_count - progress.met.len() == due_count && progress.missing < (slots.len() - position) as u64;
                 is_on_course.then(|| (next_layer_start + next_layer.insert_full(progress).0) as u32)
             };
             for progress in layer.drain(..) {
                 self.algebra.budget.spend(48 + clauses)?;
                 let mut node = Node { accepting: position == slots.len(), ..Node::default() };
                 node.steps.extend(loops_at(position).map(|entry| (entry.clone(), nodes.len() as u32)));
+                limits::spend(16 * node.steps.len())?;
                 if let Some(slot) = slots.get(position) {
                     if !slot.member.required {
                         node.skip =
@@ -280,9 +278,7 @@ impl Normalizer<'_> {
                 nodes.push(node);
             }
             std::mem::swap(&mut layer, &mut next_layer);
-            if nodes.len() + layer.len() > MAX_NODES + slots.len() {
-                return Err(Fault::limit(MAX_NODES, "states to remember the keys"));
-            }
+            NODES.check((nodes.len() + layer.len()).saturating_sub(slots.len()))?;
         }
         Ok(nodes)
     }

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use fxhash::FxHashSet;
+use gbnf_frontend::limits;
 use gbnf_frontend::regular::{Budget, TooLarge};
 
 use super::{Containers, Entry, Form, FormId, Key, Walk};
@@ -49,6 +51,7 @@ pub fn mark(forms: &mut [Form], budget: &mut Budget) -> Result<(), TooLarge> {
         is_queued[index] = false;
         let mut has_values = forms[index].has_values;
         for walk in forms[index].walks() {
+            limits::spend(8)?;
             has_values = has_values || walk.is_possible(|entry| entry.has_values(forms), budget)?;
         }
         if has_values {
@@ -65,17 +68,18 @@ pub fn mark(forms: &mut [Form], budget: &mut Budget) -> Result<(), TooLarge> {
 
 /// The error for a `root` with no values. It follows required keys and items down to the schema that is the cause.
 pub fn blame(root: &Json, term: TermId, algebra: &mut Algebra, has_values: impl Fn(TermId) -> Option<bool>) -> Fault {
-    let mut path = vec![algebra.terms.resolve(term)];
-    let mut place = root.clone();
+    let (mut term, mut place) = (algebra.terms.resolve(term), root.clone());
+    let mut path = FxHashSet::default();
     loop {
-        let children = needed_children(path[path.len() - 1], algebra);
+        path.insert(term);
+        let children = needed_children(term, algebra);
         let is_cause = |child: &TermId| {
             let child = algebra.terms.resolve(*child);
             !path.contains(&child) && has_values(child).map_or_else(|| algebra.probe(child), |has_values| !has_values)
         };
         let Some(cause) = children.into_iter().find(is_cause) else { break };
         place = algebra.terms.origin(cause).cloned().unwrap_or(place);
-        path.push(algebra.terms.resolve(cause));
+        term = algebra.terms.resolve(cause);
     }
     let keywords = place.children().filter(|member| is_keyword(member.key())).map(|member| member.key().into());
     SchemaErrorKind::Unsatisfiable(keywords.collect()).at(&place)
@@ -91,11 +95,15 @@ fn needed_children(term: TermId, algebra: &mut Algebra) -> Vec<TermId> {
         |values: &mut dyn Iterator<Item = TermId>| values.fold(TermId::ANYTHING, |all, value| terms.and(all, value));
 
     let required = objects().flat_map(|shape| &shape.members).filter(|(_, member)| member.required);
+    let longest_prefix = arrays().map(|shape| shape.prefix.len()).max().unwrap_or(0);
+    let key_steps: usize = objects().flat_map(|shape| shape.members.keys()).map(|key| 2 + key.len() / 16).sum();
+    if limits::spend(atoms.len() * (1 + key_steps + longest_prefix)).is_err() {
+        return Vec::new();
+    }
     let mut children: Vec<_> =
         required.map(|(key, _)| all(&mut objects().filter_map(|shape| Some(shape.members.get(key)?.value)))).collect();
     let needed_items = arrays().map(|shape| shape.length.min).max().unwrap_or(0);
-    let positions = 0..=arrays().map(|shape| shape.prefix.len()).max().unwrap_or(0);
-    let positions = positions.take_while(|&position| (position as u64) < needed_items);
+    let positions = (0..=longest_prefix).take_while(|&position| (position as u64) < needed_items);
     children.extend(positions.map(|position| all(&mut arrays().map(|shape| shape.item(position)))));
     children
 }

@@ -32,6 +32,7 @@ pub enum Strings {
 impl Normalizer<'_> {
     /// The index of the set of strings with this shape, unless it is empty.
     pub(super) fn string_set(&mut self, shape: &StringShape) -> Result<Option<usize>> {
+        self.algebra.budget.spend(4 + shape.tests.len())?;
         let key = (shape.clone(), self.position);
         if !self.strings.contains_key(&key) {
             let strings = self.writable_strings(shape, self.position);
@@ -76,6 +77,7 @@ impl Normalizer<'_> {
     /// Whether the objects at the current position can have this key. If not, there is a warning.
     pub(super) fn can_write_key(&mut self, key: &str) -> Result<bool> {
         let Some(filter) = self.syntax.filter_at(self.syntax.keys(self.position)) else { return Ok(true) };
+        self.algebra.budget.spend(key.len() / 4)?;
         let is_writable = self.syntax.automaton(filter, &mut self.algebra.budget)?.accepts(key);
         if !is_writable {
             let reason = "it holds a marker of the style or an excluded string";

@@ -64,9 +64,11 @@ impl<L> Walk<L> {
 
     /// Whether some sequence has only labels that are `usable`.
     pub fn is_possible(&self, usable: impl Fn(&L) -> bool, budget: &mut Budget) -> Result<bool, TooLarge> {
+        budget.spend(self.nodes.len() / 64)?;
         if self.count.is_empty() {
             return Ok(false);
         } else if let Some(rules) = &self.rules {
+            budget.spend(rules.steps.len())?;
             let (mut known, mut has_required) = (Count::between(0, 0), true);
             for ((label, _), &Occurrence { is_required, repeats }) in self.nodes[0].steps.iter().zip(&rules.steps) {
                 known.min += u64::from(is_required);
@@ -80,10 +82,11 @@ impl<L> Walk<L> {
         // The nodes after each number of steps repeat sooner or later, which saves counting up to a huge minimum.
         let mut seen = vec![false; self.nodes.len()];
         let mut layer = self.advance(&[], Some(0), &usable, &mut seen);
+        budget.spend(layer.len() / 4)?;
         let mut first_met = FxHashMap::default();
         let mut left = self.count.min;
         while left > 0 && !layer.is_empty() {
-            budget.spend(8 + layer.len())?;
+            budget.spend(8 + self.weight_of(&layer))?;
             layer.iter().for_each(|&node| seen[node as usize] = false);
             layer = self.advance(&layer, None, &usable, &mut seen);
             layer.sort_unstable();
@@ -99,11 +102,16 @@ impl<L> Walk<L> {
             if layer.is_empty() || spare == 0 {
                 return Ok(false);
             }
-            budget.spend(layer.len())?;
+            budget.spend(self.weight_of(&layer))?;
             layer = self.advance(&layer, None, &usable, &mut seen);
             spare -= 1;
         }
         Ok(true)
+    }
+
+    /// The steps of a budget that it costs to [`advance`](Self::advance) from `layer`.
+    fn weight_of(&self, layer: &[u32]) -> usize {
+        layer.iter().map(|&node| 1 + self.nodes[node as usize].steps.len() / 4).sum()
     }
 
     /// The nodes not yet `seen` among `start`, those one step from `layer`, and those that they skip to.

@@ -1,6 +1,6 @@
 //! Reads the keywords of arrays and objects.
 
-use gbnf_frontend::Count;
+use gbnf_frontend::{Count, limits};
 
 use super::keywords::{Keywords, bound_on_count, items_of, malformed, members_of, text_of};
 use super::{Reader, Scope};
@@ -9,6 +9,9 @@ use crate::counts::Interval;
 use crate::error::Result;
 use crate::json::{Json, Value};
 use crate::{Name, SchemaErrorKind};
+
+/// The steps that it costs to keep a key in a shape.
+const KEY_STEPS: usize = 24;
 
 impl Reader<'_, '_> {
     pub(super) fn array(&mut self, keyword: &Json, siblings: &Keywords) -> Result<TermId> {
@@ -35,8 +38,10 @@ impl Reader<'_, '_> {
             _ => {
                 let (tuple, rest) = siblings.tuple_and_rest();
                 if let Some(tuple) = tuple {
-                    shape.prefix =
-                        items_of(tuple, "an array of schemas")?.map(|item| self.child(&item, scope)).collect();
+                    for item in items_of(tuple, "an array of schemas")? {
+                        limits::spend(1)?;
+                        shape.prefix.push(self.child(&item, scope));
+                    }
                 }
                 shape.rest = rest.map_or(TermId::ANYTHING, |rest| self.child(rest, scope));
             }
@@ -85,6 +90,7 @@ impl Reader<'_, '_> {
             shape.lists_keys = true;
             shape.members.reserve(properties.children().count());
             for property in members_of(properties)? {
+                limits::spend(KEY_STEPS)?;
                 let member = Member::optional(self.child(&property, siblings.scope), Role::Declared);
                 shape.members.insert(property.key().into(), member);
             }
@@ -139,6 +145,7 @@ impl Reader<'_, '_> {
             }
             // As a negation, a dependency adds a clause to a shape rather than splitting it in two.
             for (needed, _) in required_members(&entry)?.into_iter().filter(|(needed, _)| *needed != trigger.0) {
+                limits::spend(2 * KEY_STEPS + trigger.0.len() / 16)?;
                 let missing = (needed, Member::optional(TermId::NOTHING, Role::Mentioned));
                 let breach = self.algebra.terms.only(ObjectShape::with_members([trigger.clone(), missing]), None);
                 parts.push(self.algebra.terms.not(breach, Some(keyword)));
@@ -162,5 +169,9 @@ impl Reader<'_, '_> {
 }
 
 fn required_members(list: &Json) -> Result<Vec<(Name, Member)>> {
-    items_of(list, "an array of key names")?.map(|key| Ok((text_of(&key)?.into(), Member::REQUIRED))).collect()
+    let member = |key| {
+        limits::spend(KEY_STEPS)?;
+        Ok((text_of(&key)?.into(), Member::REQUIRED))
+    };
+    items_of(list, "an array of key names")?.map(member).collect()
 }

@@ -1,6 +1,7 @@
 //! The keywords that a lenient conversion leaves out.
 
 use fxhash::FxHashMap;
+use gbnf_frontend::limits;
 
 use super::is_keyword;
 use crate::SchemaError;
@@ -35,6 +36,7 @@ impl Drops {
         let may_drop = |json: &Json| self.is_lenient && fault.error.kind.is_refusal() && is_keyword(json.key());
         let Some(keyword) = fault.json.clone().filter(may_drop) else { return Err(fault) };
         let error = SchemaError::from(fault);
+        limits::spend(200)?;
         self.warnings.insert(keyword, format!("{}: dropped {error}", error.place()));
         Ok(())
     }

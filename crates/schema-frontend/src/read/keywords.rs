@@ -1,6 +1,6 @@
 //! Which members of a schema are keywords in which draft, and the plain kinds of value that keywords take.
 
-use gbnf_frontend::Count;
+use gbnf_frontend::{Count, limits};
 use smallvec::SmallVec;
 
 use super::Scope;
@@ -104,8 +104,11 @@ pub struct Keywords {
 impl Keywords {
     /// Reports to `warn` each keyword that the schema's draft ignores, since its author may not expect that.
     pub fn of(schema: &Json, scope: Scope, draft: Draft, mut warn: impl FnMut(String)) -> Self {
-        let mut ignore =
-            |keyword: &Json, why| warn(format!("#{}: ignored `{}`: {why}", keyword.pointer(), keyword.key()));
+        let mut ignore = |keyword: &Json, why| {
+            if limits::spend(64).is_ok() {
+                warn(format!("#{}: ignored `{}`: {why}", keyword.pointer(), keyword.key()));
+            }
+        };
         let mut members = SmallVec::<[Json; 8]>::new();
         for member in schema.children() {
             let is_obsolete = draft == Draft::V3 && matches!(member.key(), "divisibleBy" | "disallow" | "extends");
@@ -168,7 +171,7 @@ pub fn text_of(json: &Json) -> Result<&str> {
 
 pub fn number_of(json: &Json) -> Result<Decimal> {
     let Value::Number(text) = json.value() else { return Err(malformed(json, "a number")) };
-    Decimal::parse(text).ok_or_else(|| Fault::limit(Decimal::MAX_DIGITS, "digits on one side of the point"))
+    Decimal::parse(text).ok_or_else(|| Fault::too_long(Decimal::MAX_DIGITS, "digits on one side of the point"))
 }
 
 /// The counts allowed by a keyword whose name starts with `min` or `max`.

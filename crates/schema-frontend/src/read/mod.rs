@@ -15,7 +15,7 @@ mod uri;
 use std::collections::VecDeque;
 
 use fxhash::FxHashMap;
-use gbnf_frontend::Count;
+use gbnf_frontend::{Count, limits};
 use smallvec::SmallVec;
 
 pub use drops::Drops;
@@ -23,14 +23,14 @@ pub use keywords::is_keyword;
 pub use resolver::Resolver;
 
 use crate::algebra::{Algebra, Kinds, ObjectShape, StringShape, TermId};
-use crate::error::{Fault, Result};
+use crate::error::Result;
 use crate::json::{Json, Value};
 use crate::{Name, Options, OrderedMap, OrderedSet, SchemaErrorKind};
 use keywords::{Keywords, items_of, malformed};
 use resolver::Scope;
 
-/// How many schemas may apply to one value, each inside the last or referred to by it.
-const MAX_DEPTH: usize = 100;
+/// The steps that it costs to read a schema or a constant, besides those for its terms.
+const SCHEMA_STEPS: usize = 16;
 
 /// The term of the schema `root`, and the warnings about it.
 pub fn read(
@@ -83,6 +83,7 @@ struct Reader<'a, 'd> {
     known: FxHashMap<Scoped, Option<TermId>>,
     /// Each link that lacks its target, which is the union of some schemas.
     queue: VecDeque<(TermId, SmallVec<[Scoped; 1]>)>,
+    /// How many schemas apply to the current value, each inside the last or referred to by it.
     depth: usize,
     named: OrderedMap<Shared, TermId>,
     warnings: OrderedSet<String>,
@@ -91,6 +92,7 @@ struct Reader<'a, 'd> {
 impl Reader<'_, '_> {
     /// The term of a schema that applies to the current value.
     fn schema(&mut self, json: &Json, scope: Scope) -> Result<TermId> {
+        limits::spend(4)?;
         match json.value() {
             Value::Bool(true) => return Ok(TermId::ANYTHING),
             Value::Bool(false) => return Ok(TermId::NOTHING),
@@ -112,12 +114,10 @@ impl Reader<'_, '_> {
 
     /// Runs `read` one level deeper.
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth == MAX_DEPTH {
-            return Err(Fault::limit(MAX_DEPTH, "nested schemas and references"));
-        }
-        self.algebra.budget.spend(16)?;
+        limits::check_nesting(self.depth + 1)?;
+        self.algebra.budget.spend(SCHEMA_STEPS)?;
         self.depth += 1;
-        let result = read(self);
+        let result = limits::recurse(|| read(self));
         self.depth -= 1;
         result
     }
@@ -129,6 +129,7 @@ impl Reader<'_, '_> {
 
     fn child_union(&mut self, origin: &Json, schemas: impl IntoIterator<Item = Scoped>) -> TermId {
         let link = self.algebra.terms.reserve(origin);
+        _ = limits::spend(SCHEMA_STEPS);
         self.queue.push_back((link, schemas.into_iter().collect()));
         link
     }
@@ -141,6 +142,7 @@ impl Reader<'_, '_> {
         let keywords = self.keywords_of(schema, scope);
         let mut parts = SmallVec::<[_; 8]>::new();
         for keyword in keywords.iter() {
+            limits::spend(4)?;
             if !self.drops.contains(keyword) {
                 match self.keyword(keyword, &keywords) {
                     Ok(term) => parts.push(term),
@@ -148,6 +150,7 @@ impl Reader<'_, '_> {
                 }
             }
             if let Some(warning) = self.drops.warning(keyword) {
+                limits::spend(warning.len())?;
                 self.warnings.insert(warning.to_owned());
                 parts.push(self.algebra.terms.dropped());
             }

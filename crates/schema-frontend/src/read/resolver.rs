@@ -4,15 +4,18 @@
 //! them, and anchors belong to it.
 
 use fxhash::FxHashMap;
+use gbnf_frontend::limits;
 use hashbrown::HashMap;
 
 use super::keywords::{Draft, text_of};
 use super::uri;
-use crate::error::{Fault, Result};
+use crate::error::Result;
 use crate::json::{Json, Value};
 use crate::{Name, OrderedSet, SchemaErrorKind};
 
-const MAX_DOCUMENTS: usize = 1000;
+/// The steps that it costs to ask the caller for a document, and to keep an id or an anchor.
+const DOCUMENT_STEPS: usize = 10_000;
+const NAME_STEPS: usize = 64;
 /// Stands for `$recursiveAnchor` among the dynamic anchors, none of which has an empty name.
 const RECURSIVE_ANCHOR: &str = "";
 
@@ -31,6 +34,8 @@ type Anchors = Vec<(Name, Json)>;
 pub struct Resolver<'d> {
     fetch: &'d mut dyn FnMut(&str) -> Option<String>,
     documents: usize,
+    /// The bytes of all documents so far.
+    source_bytes: usize,
     /// The draft of each schema that states one.
     drafts: FxHashMap<Json, Draft>,
     /// The draft of every schema, as long as they cannot differ.
@@ -45,10 +50,11 @@ pub struct Resolver<'d> {
 }
 
 impl<'d> Resolver<'d> {
-    pub fn new(root: &Json, fetch: &'d mut dyn FnMut(&str) -> Option<String>) -> Self {
+    pub fn new(root: &Json, fetch: &'d mut dyn FnMut(&str) -> Option<String>) -> Result<Self> {
         let mut resolver = Self {
             fetch,
             documents: 0,
+            source_bytes: root.source().len(),
             drafts: FxHashMap::default(),
             only_draft: Some(stated_draft(root).unwrap_or(Draft::Unstated)),
             uris: FxHashMap::default(),
@@ -60,29 +66,37 @@ impl<'d> Resolver<'d> {
         };
         let has_references =
             root.find_members(|key| matches!(key, "$ref" | "$dynamicRef" | "$recursiveRef")).next().is_some();
-        resolver.note_drafts(root, Draft::Unstated);
+        resolver.note_drafts(root, Draft::Unstated)?;
         if has_references {
-            resolver.note_resources(root);
+            resolver.note_resources(root)?;
         }
-        resolver
+        Ok(resolver)
     }
 
-    fn note_drafts(&mut self, root: &Json, default: Draft) {
+    fn note_drafts(&mut self, root: &Json, default: Draft) -> Result<()> {
         self.documents += 1;
-        let stated = root.find_members(|key| key == "$schema").filter_map(|member| {
-            let schema = member.parent().filter(is_schema)?;
-            Some((schema, Draft::named(member.as_str()?)?))
-        });
-        for (schema, draft) in [(root.clone(), stated_draft(root).unwrap_or(default))].into_iter().chain(stated) {
-            self.only_draft = self.only_draft.filter(|&only| only == draft);
-            self.drafts.insert(schema, draft);
+        self.note_draft(root.clone(), stated_draft(root).unwrap_or(default));
+        for member in root.find_members(|key| key == "$schema") {
+            limits::spend(NAME_STEPS)?;
+            if let (Some(schema), Some(draft)) =
+                (member.parent().filter(is_schema), member.as_str().and_then(Draft::named))
+            {
+                self.note_draft(schema, draft);
+            }
         }
+        Ok(())
     }
 
-    fn note_resources(&mut self, root: &Json) {
+    fn note_draft(&mut self, schema: Json, draft: Draft) {
+        self.only_draft = self.only_draft.filter(|&only| only == draft);
+        self.drafts.insert(schema, draft);
+    }
+
+    fn note_resources(&mut self, root: &Json) -> Result<()> {
         self.add_resource(root, root.document_uri().into());
         let is_id = |key: &str| matches!(key, "$id" | "id");
         for member in root.find_members(is_id) {
+            limits::spend(NAME_STEPS)?;
             let (Some(id), Some(schema)) = (member.as_str(), member.parent().filter(is_schema)) else { continue };
             let draft = self.draft_of(&schema);
             let is_spelled_right = match draft {
@@ -94,7 +108,7 @@ impl<'d> Resolver<'d> {
             if is_spelled_right && !is_overridden {
                 let (address, anchor) = uri::split_fragment(id);
                 let outer = self.resource_of(&schema);
-                let address = uri::join(&self.uris[&outer], address);
+                let address = self.absolute(&outer, address)?;
                 if address != *self.uris[&outer] {
                     self.add_resource(&schema, address.into());
                 }
@@ -102,6 +116,7 @@ impl<'d> Resolver<'d> {
             }
         }
         for member in root.find_members(|key| matches!(key, "$anchor" | "$dynamicAnchor" | "$recursiveAnchor")) {
+            limits::spend(NAME_STEPS)?;
             let Some(schema) = member.parent().filter(is_schema) else { continue };
             let resource = self.resource_of(&schema);
             let name = Name::from(match (member.key(), member.value()) {
@@ -114,6 +129,14 @@ impl<'d> Resolver<'d> {
             }
             self.anchors.insert((resource, name), schema);
         }
+        Ok(())
+    }
+
+    /// The URI that `address` stands for inside `resource`.
+    fn absolute(&self, resource: &Json, address: &str) -> Result<String> {
+        let base = &self.uris[resource];
+        limits::spend(base.len() + address.len())?;
+        Ok(uri::join(base, address))
     }
 
     fn add_resource(&mut self, schema: &Json, uri: Name) {
@@ -136,9 +159,11 @@ impl<'d> Resolver<'d> {
             return scope;
         }
         let Some(offered) = self.dynamic_anchors.get(&self.resource_of(schema)) else { return scope };
-        let mut bound = self.scopes[scope.index()].clone();
-        bound.extend(offered.iter().filter(|(name, _)| find(&self.scopes[scope.index()], name).is_none()).cloned());
+        // The sort is stable, so the first of each name is the outermost.
+        let mut bound = [&self.scopes[scope.index()][..], offered].concat();
+        _ = limits::spend(bound.iter().map(|(name, _)| 16 + name.len()).sum());
         bound.sort_by(|a, b| a.0.cmp(&b.0));
+        bound.dedup_by(|later, first| later.0 == first.0);
         Scope::new(self.scopes.insert_full(bound).0)
     }
 
@@ -149,7 +174,7 @@ impl<'d> Resolver<'d> {
         let fragment = uri::percent_decode(fragment);
         let mut resource = self.resource_of(keyword);
         if !address.is_empty() {
-            resource = self.resource_at(&uri::join(&self.uris[&resource], address), self.draft_of(keyword))?;
+            resource = self.resource_at(&self.absolute(&resource, address)?, self.draft_of(keyword))?;
         }
         // Generators put an id on every subschema, and still mean the whole document by `#`.
         let document = keyword.ancestors().last().filter(|_| address.is_empty());
@@ -169,13 +194,13 @@ impl<'d> Resolver<'d> {
         if let Some(known) = self.resources.get(uri) {
             return Ok(known.clone());
         }
-        if self.documents == MAX_DOCUMENTS {
-            return Err(Fault::limit(MAX_DOCUMENTS, "documents"));
-        }
+        limits::spend(DOCUMENT_STEPS)?;
         let text = (self.fetch)(uri).ok_or_else(|| SchemaErrorKind::MissingDocument(uri.into()))?;
+        self.source_bytes += text.len();
+        limits::check_source(self.source_bytes)?;
         let root = Json::parse_document(&text, uri, self.documents as u32)?;
-        self.note_drafts(&root, draft);
-        self.note_resources(&root);
+        self.note_drafts(&root, draft)?;
+        self.note_resources(&root)?;
         Ok(root)
     }
 
@@ -189,7 +214,12 @@ impl<'d> Resolver<'d> {
                 let name = |at: usize, child: &Json| {
                     if child.is_member() { child.key().into() } else { at.to_string().into() }
                 };
-                parent.children().enumerate().map(|(at, child)| (name(at, &child), child)).collect()
+                parent
+                    .children()
+                    .inspect(|_| _ = limits::spend(16))
+                    .enumerate()
+                    .map(|(at, child)| (name(at, &child), child))
+                    .collect()
             });
             if step.contains('~') {
                 children.get(&*step.replace("~1", "/").replace("~0", "~"))
@@ -202,6 +232,7 @@ impl<'d> Resolver<'d> {
 }
 
 fn find<'a>(anchors: &'a Anchors, name: &str) -> Option<&'a Json> {
+    _ = limits::spend(anchors.len() * (1 + name.len() / 64));
     anchors.iter().find(|(known, _)| **known == *name).map(|(_, schema)| schema)
 }
 

@@ -1,7 +1,7 @@
 //! Reads `type`, `enum` and `const`, and the keywords of numbers and strings.
 
-use gbnf_frontend::Count;
 use gbnf_frontend::regular::Regex;
+use gbnf_frontend::{Count, limits};
 
 use super::keywords::{Draft, Keywords, malformed, number_of, text_of};
 use super::{Reader, Shared};
@@ -45,6 +45,7 @@ impl Reader<'_, '_> {
     pub(super) fn constants(&mut self, values: impl Iterator<Item = Json>, keyword: &Json) -> Result<TermId> {
         let (mut words, mut terms) = (Vec::new(), Vec::new());
         for value in values {
+            limits::spend(24)?;
             match value.value() {
                 Value::Null => terms.push(Kinds::NULL.into()),
                 Value::Bool(truth) => terms.push(if truth { Kinds::TRUE } else { Kinds::FALSE }.into()),
@@ -94,7 +95,7 @@ impl Reader<'_, '_> {
         if step.is_negative() || step.is_zero() {
             return Err(malformed(keyword, "a number above 0"));
         }
-        step.significand().ok_or_else(|| Fault::limit(u64::MAX.ilog10() as usize, "significant digits"))?;
+        step.significand().ok_or_else(|| Fault::too_long(u64::MAX.ilog10() as usize, "significant digits"))?;
         let shape = NumberShape { step_origin: Some(keyword.clone()), ..NumberShape::multiples_of(step) };
         Ok(self.algebra.terms.atom(shape, Some(keyword)))
     }
@@ -102,6 +103,7 @@ impl Reader<'_, '_> {
     /// The atom for the strings in which `pattern` finds a match.
     pub(super) fn pattern(&mut self, pattern: &str, keyword: &Json) -> Result<TermId> {
         let dotall = self.options.dotall;
+        limits::spend(8)?;
         self.shared(Shared::Pattern(pattern.into()), |algebra| {
             let invalid = |error| SchemaErrorKind::Pattern { pattern: pattern.into(), error: Box::new(error) };
             let mut regex = Regex::search(pattern, dotall).map_err(invalid)?;

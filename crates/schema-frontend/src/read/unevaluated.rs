@@ -8,10 +8,10 @@ use super::keywords::Keywords;
 use super::{Reader, Scope, Scoped};
 use crate::Name;
 use crate::algebra::{ArrayShape, KeyRule, Kinds, Member, ObjectShape, Role, TermId};
-use crate::error::{Fault, Result};
+use crate::error::{Cap, Result};
 use crate::json::{Json, Value};
 
-const MAX_CASES: usize = 1024;
+const CASES: Cap = Cap { usual: 1024, unit: "combinations of branches" };
 
 /// What a schema evaluates whenever both it and `condition` hold.
 #[derive(Clone)]
@@ -47,6 +47,7 @@ impl Reader<'_, '_> {
         let own = (keyword.clone(), siblings.scope);
         let mut alternatives = vec![(!kind).into()];
         for Case { condition, evaluated } in self.cases(siblings, Subject { keyword, kind })? {
+            self.algebra.budget.spend(4 * evaluated.weight() + evaluated.prefix_length)?;
             let atom = if evaluated.everything {
                 TermId::ANYTHING
             } else if kind == Kinds::ARRAY {
@@ -157,22 +158,27 @@ impl Reader<'_, '_> {
     fn product(&mut self, left: &[Case], right: &[Case]) -> Result<Vec<Case>> {
         let mut cases: Vec<Case> = Vec::new();
         for (a, b) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
-            self.algebra.budget.spend(16 + cases.len() + 2 * (a.evaluated.keys.len() + b.evaluated.keys.len()))?;
+            self.algebra.budget.spend(
+                (16 + cases.len() / 2) + (2 + cases.len() / 16) * (a.evaluated.weight() + b.evaluated.weight()),
+            )?;
             let terms = &mut self.algebra.terms;
             let (condition, evaluated) = (terms.and(a.condition, b.condition), a.evaluated.union(&b.evaluated));
             match cases.iter_mut().find(|case| case.evaluated == evaluated) {
                 Some(case) => case.condition = terms.any([case.condition, condition], None),
                 None => cases.push(Case { condition, evaluated }),
             }
-            if cases.len() > MAX_CASES {
-                return Err(Fault::limit(MAX_CASES, "combinations of branches"));
-            }
+            CASES.check(cases.len())?;
         }
         Ok(cases)
     }
 }
 
 impl Evaluated {
+    /// The steps that it costs to compare it.
+    fn weight(&self) -> usize {
+        self.keys.iter().map(|key| 1 + key.len() / 64).sum::<usize>() + self.key_patterns.len() + self.contained.len()
+    }
+
     fn union(&self, other: &Self) -> Self {
         if self.everything || other.everything {
             return Self { everything: true, ..Self::default() };

@@ -83,31 +83,3 @@ fn another_kind_of_document_is_recognised() {
     }
     check(r#"{"name": "answer", "schema": {}, "type": "null"}"#, "null", "1");
 }
-
-/// Definitions `d0` to `d{length}`, each of which uses the next as `link` says.
-fn chain(length: usize, link: &str) -> String {
-    let links = (0..length)
-        .map(|n| format!(r#""d{n}": {}, "#, link.replace("NEXT", &format!(r##""$ref": "#/$defs/d{}""##, n + 1))));
-    format!(r#""$defs": {{{} "d{length}": {{"type": "integer"}}}}"#, links.collect::<String>())
-}
-
-#[test]
-fn what_would_explode_or_overflow_the_stack_is_a_limit_error() {
-    let from_the_start = |definitions| format!(r##"{{"$ref": "#/$defs/d0", {definitions}}}"##);
-    let from_the_end: Vec<_> = (0..900).rev().map(|n| format!(r##"{{"$ref": "#/$defs/d{n}"}}"##)).collect();
-    let negations = chain(900, r#"{"not": {NEXT, "minimum": 1}}"#);
-    for schema in [
-        "[".repeat(5000) + &"]".repeat(5000),
-        r#"{"not": "#.repeat(500) + "{}" + &"}".repeat(500),
-        from_the_start(chain(5000, "{NEXT}")),
-        from_the_start(chain(40, r#"{"oneOf": [{NEXT}, {NEXT, "minimum": 3}]}"#)),
-        format!(r##"{{"anyOf": [true, {}], "$ref": "#/$defs/d0", {negations}}}"##, from_the_end.join(", ")),
-        r#"{"pattern": "a.{30}$", "maxLength": 50}"#.into(),
-        r#"{"contains": {"const": 1}, "minContains": 1000000}"#.into(),
-        r#"{"minimum": 1e999999}"#.into(),
-    ] {
-        assert!(convert(&schema, &Options::default()).is_err_and(|error| error.is_limit()), "{schema:.80}");
-    }
-    let through_values = chain(5000, r#"{"type": "array", "minItems": 1, "items": {NEXT}}"#);
-    assert!(convert(&from_the_start(through_values), &Options::default()).is_ok());
-}

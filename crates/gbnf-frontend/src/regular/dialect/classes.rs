@@ -9,9 +9,9 @@ use regex_syntax::hir::HirKind;
 use super::{Respeller, invalid};
 use crate::CharSet;
 use crate::regular::RegexErrorKind;
-use crate::regular::regex::class_members;
+use crate::regular::tree::class_members;
 
-const EVERY_CHARACTER: &str = r"\x00-\x{10FFFF}";
+const NO_CHARACTER: &str = r"[^\x00-\x{10FFFF}]";
 const ECMA_SPACE: &str = r"\t-\r \xA0\x{1680}\x{2000}-\x{200A}\x{2028}\x{2029}\x{202F}\x{205F}\x{3000}\x{FEFF}";
 /// What `str.isspace` holds for.
 const PYTHON_SPACE: &str = r"\s\x1C-\x1F";
@@ -49,7 +49,7 @@ impl Respeller<'_> {
         match if first == '\\' { self.escape()? } else { Item::Code(first.into()) } {
             // Only `\p` has letters without their other case.
             Item::Set(set) if self.flags.caseless && self.syntax.python && set.starts_with('[') => {
-                self.class_steps += UNICODE_CLASS_STEPS;
+                self.steps += UNICODE_CLASS_STEPS;
                 self.out.extend(["(?-i:", &set, ")"]);
             }
             Item::Set(set) => self.set(&set),
@@ -58,16 +58,19 @@ impl Respeller<'_> {
                     self.out.extend(['['].into_iter().chain(LETTERS_I).chain([']']));
                 }
                 Some(character) => self.character(character),
-                None => self.out.extend(["[^", EVERY_CHARACTER, "]"]),
+                None => self.set(NO_CHARACTER),
             },
         }
         Ok(())
     }
 
     fn set(&mut self, set: &str) {
-        if set.contains("\\p") || set.contains("\\P") {
-            self.class_steps += if self.flags.caseless { FOLDED_CLASS_STEPS } else { UNICODE_CLASS_STEPS };
-        }
+        let is_property = set.contains("\\p") || set.contains("\\P");
+        self.steps += match (self.flags.caseless, is_property) {
+            (true, _) if is_property || set.starts_with("[^") => FOLDED_CLASS_STEPS,
+            (_, true) => UNICODE_CLASS_STEPS,
+            _ => 0,
+        };
         self.out.push_str(set);
     }
 
@@ -96,7 +99,7 @@ impl Respeller<'_> {
             }
         }
         if self.out.len() == empty_length {
-            self.out.extend(["[^", EVERY_CHARACTER, "]"]);
+            self.set(NO_CHARACTER);
         }
         self.out.push(']');
         Ok(())
@@ -105,7 +108,10 @@ impl Respeller<'_> {
     fn class_item(&mut self) -> Result<Item, RegexErrorKind> {
         let first = self.next().ok_or_else(|| invalid("unclosed character class"))?;
         let may_be_posix = first == '[' && !self.syntax.python;
-        let posix_name = self.rest.strip_prefix(':').filter(|_| may_be_posix).and_then(|rest| rest.split_once(":]"));
+        let posix_name = self.rest.strip_prefix(':').filter(|_| may_be_posix).and_then(|rest| {
+            let (name, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_lowercase).count());
+            Some((name, rest.strip_prefix(":]")?))
+        });
         Ok(match (first, posix_name) {
             (_, Some((name, rest))) if ast::ClassAsciiKind::from_name(name).is_some() => {
                 self.rest = rest;
@@ -120,18 +126,26 @@ impl Respeller<'_> {
     fn class_member(&mut self, item: Item) {
         match item {
             Item::Code(code) => self.class_range(code, code),
-            Item::Set(set) => self.set(&set),
+            Item::Set(set) => {
+                self.steps += self.wide_ranges / 4;
+                self.set(&set);
+            }
         }
     }
 
     /// Writes the characters from `low` to `high`, which leaves out the surrogates.
     fn class_range(&mut self, low: u32, high: u32) {
         let (low, high) = (char::from_u32(low).unwrap_or('\u{E000}'), char::from_u32(high).unwrap_or('\u{D7FF}'));
+        if !high.is_ascii() {
+            // The parser keeps a class sorted, so a range that is out of order moves those before it.
+            self.steps += if low < self.highest_range { self.wide_ranges / 64 } else { 0 };
+            (self.wide_ranges, self.highest_range) = (self.wide_ranges + 1, self.highest_range.max(low));
+        }
         if low <= high {
             self.character(low);
         }
         if low < high {
-            self.class_steps += if self.flags.caseless { (high as usize - low as usize) / 4 } else { 0 };
+            self.steps += if self.flags.caseless { (high as usize - low as usize) / 4 } else { 0 };
             self.out.push('-');
             self.character(high);
         }

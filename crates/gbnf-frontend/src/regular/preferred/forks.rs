@@ -5,9 +5,9 @@
 
 use regex_syntax::hir::{Hir, HirKind};
 
-use crate::CharSet;
 use crate::regular::dialect::Group;
-use crate::regular::regex::{class_members, literal_text};
+use crate::regular::tree::{class_members, literal_text};
+use crate::{CharSet, limits};
 
 /// What a part of a pattern shows to the parts around it.
 #[derive(Default)]
@@ -28,7 +28,18 @@ impl Shape {
         Self { is_nullable: true, is_decided: true, ..Self::default() }
     }
 
+    /// The shape of `hir`, unless the meter is overdrawn.
     pub fn of(hir: &Hir, groups: &[Group]) -> Self {
+        limits::recurse(|| Self::of_parts(hir, groups)).paid()
+    }
+
+    /// Charges the meter for the sets, which each level around them copies.
+    fn paid(self) -> Self {
+        let ranges = self.first.code_points().ranges().len() + self.onward.code_points().ranges().len();
+        limits::spend(8 + 4 * ranges).map_or_else(|_| Self::default(), |()| self)
+    }
+
+    fn of_parts(hir: &Hir, groups: &[Group]) -> Self {
         match hir.kind() {
             HirKind::Empty | HirKind::Look(_) => Self::empty(),
             HirKind::Literal(literal) => {
@@ -39,7 +50,9 @@ impl Shape {
                 Group::LookAround { .. } => Self::empty(),
                 _ => Self::of(&capture.sub, groups),
             },
-            HirKind::Concat(parts) => parts.iter().fold(Self::empty(), |sum, part| sum.then(Self::of(part, groups))),
+            HirKind::Concat(parts) => {
+                parts.iter().fold(Self::empty(), |sum, part| sum.then(Self::of(part, groups)).paid())
+            }
             HirKind::Alternation(parts) => Self::either(parts.iter().map(|part| Self::of(part, groups)).collect()),
             HirKind::Repetition(repeat) => {
                 let item = Self::of(&repeat.sub, groups);

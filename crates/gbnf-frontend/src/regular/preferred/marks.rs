@@ -17,15 +17,12 @@ impl<S: Eq + Hash> Moves<S> {
             Vec::from_iter(cuts.into_iter().chain(SCALARS.iter().flat_map(|codes| [codes.start, codes.end])));
         self.charge(cuts.len() / 2);
         for codes in ranges_between(&mut cuts).filter(|codes| char::from_u32(codes.start).is_some()) {
-            if let Some(target) = step(codes.start) {
+            if self.is_over() {
+                break;
+            } else if let Some(target) = step(codes.start) {
                 self.on_codes(codes, target);
             }
         }
-    }
-
-    /// Makes the whole exploration fail as too large.
-    pub fn give_up(&mut self) {
-        self.charge(usize::MAX / 2);
     }
 
     /// Lets `mark` lead to `target`, if there is one. Marks come after all characters, and in their own order.

@@ -8,6 +8,7 @@ use regex_syntax::hir::{Dot, Hir, Repetition};
 use smallvec::SmallVec;
 
 use super::{Alphabet, BEGIN, END, Pattern};
+use crate::limits;
 use crate::regular::subsets::nfa::{ACCEPT, Action, Debts, MARK, Nfa, Node, Order};
 use crate::regular::{Automaton, Budget, Moves, TooLarge};
 
@@ -51,9 +52,9 @@ pub(super) fn matches(pattern: &Pattern, alphabet: &Alphabet, budget: &mut Budge
 
 /// The automaton of a match that notes where it ends, and its start.
 fn anchored<'a>(pattern: &'a Pattern, alphabet: &'a Alphabet, budget: &mut Budget) -> Result<(Nfa<'a>, u32), TooLarge> {
-    let mut nfa = Nfa::new(&pattern.groups, alphabet, Some(Order::Python));
+    let mut nfa = Nfa::new(&pattern.tree.groups, alphabet, Some(Order::Python));
     let end = nfa.act(Action::Open(MATCH), ACCEPT);
-    let start = nfa.compile(&pattern.hir, end, budget)?;
+    let start = nfa.compile(&pattern.tree.hir, end, budget)?;
     Ok((nfa, start))
 }
 
@@ -61,8 +62,8 @@ fn anchored<'a>(pattern: &'a Pattern, alphabet: &'a Alphabet, budget: &mut Budge
 pub(super) fn search(pattern: &Pattern, budget: &mut Budget) -> Result<Automaton, TooLarge> {
     let skipped = Hir::repetition(Repetition { min: 0, max: None, greedy: false, sub: Hir::dot(Dot::AnyChar).into() });
     let alphabet = Alphabet::default();
-    let mut nfa = Nfa::new(&pattern.groups, &alphabet, Some(Order::Ecma));
-    let start = nfa.compile(&pattern.hir, ACCEPT, budget)?;
+    let mut nfa = Nfa::new(&pattern.tree.groups, &alphabet, Some(Order::Ecma));
+    let start = nfa.compile(&pattern.tree.hir, ACCEPT, budget)?;
     let start = nfa.act(Action::Open(MATCH), start);
     let start = nfa.compile(&skipped, start, budget)?;
     explore(&nfa, vec![Thread::at(start)], budget, |run, threads, moves| {
@@ -86,12 +87,9 @@ fn explore(
     mut expand: impl FnMut(&Run, &[Thread], &mut Moves<Run>) -> bool,
 ) -> Result<Automaton, TooLarge> {
     let start = Run { contexts: vec![Some(0); nfa.assertions.len()], threads, ..Run::default() };
-    let runs = Automaton::explore(start, budget, |run, moves| match nfa.close_in_order(run, moves) {
-        Some(threads) => expand(run, &threads, moves),
-        None => {
-            moves.give_up();
-            false
-        }
+    let runs = Automaton::explore(start, budget, |run, moves| {
+        let threads = nfa.close_in_order(run, moves);
+        !moves.is_over() && expand(run, &threads, moves)
     })?;
     runs.minimized(budget)
 }
@@ -145,6 +143,11 @@ impl Thread {
         Self { node, ..Self::default() }
     }
 
+    /// The steps that it costs to copy it.
+    fn weight(&self) -> usize {
+        2 + self.debts.len() + self.notes.len() / 2
+    }
+
     /// Whether it has matched, whatever follows.
     fn is_certain(&self) -> bool {
         self.node == ACCEPT && self.debts.is_empty()
@@ -175,19 +178,17 @@ impl Thread {
 }
 
 impl Nfa<'_> {
-    /// The threads that read or have matched, down to the first certain match. `None` if there are too many.
-    fn close_in_order(&self, run: &Run, moves: &mut Moves<Run>) -> Option<Vec<Thread>> {
+    /// The threads that read or have matched, down to the first certain match.
+    fn close_in_order(&self, run: &Run, moves: &mut Moves<Run>) -> Vec<Thread> {
         // With each thread goes the number of open rounds, from the innermost, that have read nothing.
         let mut todo: Vec<_> = run.threads.iter().rev().map(|thread| (thread.clone(), 0)).collect();
         let (mut seen, mut threads) = (FxHashSet::default(), Vec::new());
-        while let Some((mut thread, mut empty_rounds)) = todo.pop() {
+        while let Some((mut thread, mut empty_rounds)) = todo.pop().filter(|_| !moves.is_over()) {
             let node = &self.nodes[thread.node as usize];
             let rounds = if matches!(node, Node::Accept | Node::Read { .. }) { 0 } else { empty_rounds };
-            moves.charge(2 + thread.debts.len());
+            moves.charge(thread.weight());
             if !seen.insert((thread.node, thread.debts.clone(), thread.is_last, rounds)) {
                 continue;
-            } else if seen.len() > Automaton::MAX_STATES {
-                return None;
             }
             match *node {
                 Node::Accept | Node::Read { .. } => {
@@ -195,7 +196,9 @@ impl Nfa<'_> {
                     threads.push(thread);
                 }
                 Node::Fork(ref nodes) => {
-                    todo.extend(nodes.iter().rev().map(|&node| (Thread { node, ..thread.clone() }, empty_rounds)));
+                    moves.charge(nodes.len() * thread.weight() / 2);
+                    let branches = nodes.iter().rev().filter(|_| !moves.is_over());
+                    todo.extend(branches.map(|&node| (Thread { node, ..thread.clone() }, empty_rounds)));
                 }
                 Node::Assert { assertion, next } => {
                     if self.owe(assertion, run.contexts[assertion as usize], MARK, &mut thread.debts) {
@@ -208,7 +211,7 @@ impl Nfa<'_> {
                 }
             }
         }
-        Some(threads)
+        threads
     }
 
     fn wins_at_the_end(&self, thread: &Thread) -> bool {
@@ -232,22 +235,25 @@ impl Nfa<'_> {
             .chain(watched.iter().flat_map(|&(assertion, state)| marked(assertion).cuts(Some(state))));
 
         // A Unicode class has hundreds of ranges, and all of them lead to one place.
+        const RECENT_OUTCOMES: usize = 8;
         let mut outcomes: Vec<(Vec<Option<u32>>, Option<Run>)> = Vec::new();
-        let (mut signature, mut work) = (Vec::new(), 0);
+        let mut signature = Vec::new();
+        let weight = |threads: &[Thread]| run.contexts.len() + threads.iter().map(Thread::weight).sum::<usize>();
         moves.on_each(cuts, |code| {
             signature.clear();
             signature.extend(sets.iter().map(|&set| self.sets[set].contains(code).then_some(0)));
             signature.extend(watched.iter().map(|&(assertion, state)| marked(assertion).step(state, code)));
-            work += signature.len() / 4;
-            if let Some((_, known)) = outcomes.iter().rev().take(8).find(|outcome| outcome.0 == signature) {
-                return known.clone();
+            limits::spend(2 * signature.len()).ok()?;
+            let known = outcomes.iter().rev().take(RECENT_OUTCOMES).position(|outcome| outcome.0 == signature);
+            if known.is_none() {
+                limits::spend(weight(threads)).ok()?;
+                outcomes.drain(..outcomes.len().saturating_sub(RECENT_OUTCOMES));
+                outcomes.push((signature.clone(), Some(self.after(run, threads, code)).filter(&is_kept)));
             }
-            work += threads.len() / 4;
-            let next = Some(self.after(run, threads, code)).filter(&is_kept);
-            outcomes.push((signature.clone(), next.clone()));
-            next
+            let next = outcomes[outcomes.len() - 1 - known.unwrap_or(0)].1.as_ref()?;
+            limits::spend(4 * weight(&next.threads)).ok()?;
+            Some(next.clone())
         });
-        moves.charge(work);
     }
 
     fn after(&self, run: &Run, threads: &[Thread], code: u32) -> Run {

@@ -48,6 +48,11 @@ impl Alphabet {
         if kinds.len() < (SCALARS[0].end - FIRST_KIND) as usize { alphabet } else { Self::default() }
     }
 
+    /// How many kinds there are, which is also what it costs to [`narrow`](Self::narrow) a set.
+    pub(super) fn kind_count(&self) -> usize {
+        self.examples.len()
+    }
+
     /// The stand-ins for `set`. The last kind takes all codes that are left, so that "any character" stays as it is.
     pub(super) fn narrow(&self, set: CharSet) -> CharSet {
         let Some(&last) = self.examples.last() else { return set };
@@ -70,6 +75,7 @@ impl Alphabet {
             }
             let ranges =
                 if spans.last().is_some_and(|(codes, _)| codes.end > FIRST_KIND) { &self.ranges[..] } else { &[] };
+            moves.charge(ranges.len() / 4);
             for (codes, kind) in ranges {
                 narrow.step(state, *kind).into_iter().for_each(|target| moves.on_codes(codes.clone(), target));
             }

@@ -5,7 +5,7 @@
 //! so far, and owes that the copy accepts the rest of the text. The mark is invisible to the assertions inside an
 //! assertion, so they nest freely.
 
-use fxhash::FxBuildHasher;
+use fxhash::{FxBuildHasher, FxHashMap};
 use indexmap::{IndexMap, IndexSet};
 use regex_syntax::hir::{Hir, HirKind, Look, Repetition};
 use smallvec::SmallVec;
@@ -13,9 +13,9 @@ use smallvec::SmallVec;
 use super::Alphabet;
 use super::anchors::marked_anchor;
 use crate::regular::dialect::Group;
-use crate::regular::regex::{any_text, class_members, literal_text};
+use crate::regular::tree::{any_text, class_members, literal_text};
 use crate::regular::{Automaton, Budget, TooLarge};
-use crate::{CharSet, RangeSet};
+use crate::{CharSet, RangeSet, limits};
 
 pub const MARK: u32 = 0x11_0000;
 pub const ACCEPT: u32 = 0;
@@ -27,7 +27,9 @@ pub struct Nfa<'a> {
     pub nodes: Vec<Node>,
     /// The sets that `Node::Read` refers to.
     pub sets: IndexSet<RangeSet<u32>, FxBuildHasher>,
-    pub assertions: Vec<Assertion<'a>>,
+    pub assertions: Vec<Assertion>,
+    /// The index of each assertion, by the way it is written.
+    written: FxHashMap<Written, u32>,
     groups: &'a [Group],
     alphabet: &'a Alphabet,
     order: Option<Order>,
@@ -79,8 +81,14 @@ pub enum Action {
     EndOfBuffer,
 }
 
-pub struct Assertion<'a> {
-    written: &'a Hir,
+/// What tells assertions apart.
+#[derive(PartialEq, Eq, Hash)]
+enum Written {
+    Anchor(u32),
+    Group(u32),
+}
+
+pub struct Assertion {
     pub marked: Automaton,
     negated: bool,
 }
@@ -91,6 +99,7 @@ impl<'a> Nfa<'a> {
             nodes: vec![Node::Accept],
             sets: Default::default(),
             assertions: Vec::new(),
+            written: FxHashMap::default(),
             groups,
             alphabet,
             order,
@@ -112,6 +121,10 @@ impl<'a> Nfa<'a> {
         self.add(Node::Read { set, next })
     }
 
+    fn steps_per_char(&self) -> usize {
+        4 + self.alphabet.kind_count() / 4
+    }
+
     fn read_char(&mut self, set: CharSet, next: u32) -> u32 {
         self.read(self.alphabet.narrow(set).code_points().clone(), next)
     }
@@ -119,15 +132,19 @@ impl<'a> Nfa<'a> {
     /// A node that matches `hir` and goes on to `next`.
     pub fn compile(&mut self, hir: &'a Hir, next: u32, budget: &mut Budget) -> Result<u32, TooLarge> {
         budget.spend(8)?;
+        limits::recurse(|| self.compile_parts(hir, next, budget))
+    }
+
+    fn compile_parts(&mut self, hir: &'a Hir, next: u32, budget: &mut Budget) -> Result<u32, TooLarge> {
         Ok(match hir.kind() {
             HirKind::Empty => next,
             HirKind::Literal(literal) => {
-                budget.spend(4 * literal.0.len())?;
+                budget.spend(self.steps_per_char() * literal.0.len())?;
                 literal_text(literal).chars().rfold(next, |next, char| self.read_char(char.into(), next))
             }
             HirKind::Class(class) => {
                 let members = class_members(class);
-                budget.spend(members.code_points().ranges().len())?;
+                budget.spend(self.alphabet.kind_count() + members.code_points().ranges().len())?;
                 self.read_char(members, next)
             }
             HirKind::Concat(parts) => parts.iter().try_rfold(next, |next, part| self.compile(part, next, budget))?,
@@ -167,7 +184,7 @@ impl<'a> Nfa<'a> {
     /// Alternatives that are all words, with one thread for those that begin alike. Two words that differ in a character
     /// never match the same text, so the only order to keep is that between a word and its extensions.
     fn trie(&mut self, words: Vec<&str>, next: u32, budget: &mut Budget) -> Result<u32, TooLarge> {
-        budget.spend(words.iter().map(|word| 4 * word.len()).sum())?;
+        budget.spend(self.steps_per_char() * words.iter().map(|word| 1 + word.len()).sum::<usize>())?;
         let start = self.add(Node::Accept);
         let mut todo = vec![(start, words)];
         while let Some((fork, words)) = todo.pop() {
@@ -228,6 +245,7 @@ impl<'a> Nfa<'a> {
         if self.order != Some(Order::Ecma) {
             return Ok(start);
         }
+        budget.spend((self.nodes.len() - known) / 8)?;
         let opened = self.nodes[known..].iter().filter_map(|node| match node {
             Node::Act { action: Action::Open(group), .. } => Some(*group),
             _ => None,
@@ -236,28 +254,33 @@ impl<'a> Nfa<'a> {
         Ok(groups.map_or(start, |(first, last)| self.act(Action::Forget { first, last }, start)))
     }
 
-    fn assert(&mut self, written: &'a Hir, next: u32, budget: &mut Budget) -> Result<u32, TooLarge> {
-        let assertion = self.assertion(written, budget)? as u32;
+    fn assert(&mut self, hir: &'a Hir, next: u32, budget: &mut Budget) -> Result<u32, TooLarge> {
+        let written = match hir.kind() {
+            HirKind::Look(look) => Written::Anchor(look.as_repr()),
+            HirKind::Capture(capture) => Written::Group(capture.index),
+            _ => unreachable!("only anchors and look-around are assertions"),
+        };
+        if !self.written.contains_key(&written) {
+            let assertion = self.assertion(hir, budget)?;
+            self.assertions.push(assertion);
+        }
+        let assertion = *self.written.entry(written).or_insert(self.assertions.len() as u32 - 1);
         Ok(self.add(Node::Assert { assertion, next }))
     }
 
-    fn assertion(&mut self, written: &'a Hir, budget: &mut Budget) -> Result<usize, TooLarge> {
-        budget.spend(self.assertions.len())?;
-        if let Some(known) = self.assertions.iter().position(|known| known.written == written) {
-            return Ok(known);
-        }
-        let (marked, negated) = match written.kind() {
-            HirKind::Look(look) => (marked_anchor(*look, self.alphabet, budget)?, false),
+    fn assertion(&self, hir: &'a Hir, budget: &mut Budget) -> Result<Assertion, TooLarge> {
+        match hir.kind() {
+            HirKind::Look(look) => {
+                Ok(Assertion { marked: marked_anchor(*look, self.alphabet, budget)?, negated: false })
+            }
             HirKind::Capture(capture) => match Group::of(capture, self.groups) {
                 Group::LookAround { behind, negated } => {
-                    (self.marked_look_around(&capture.sub, behind, budget)?, negated)
+                    Ok(Assertion { marked: self.marked_look_around(&capture.sub, behind, budget)?, negated })
                 }
                 _ => unreachable!("no other group is an assertion"),
             },
             _ => unreachable!("only anchors and look-around are assertions"),
-        };
-        self.assertions.push(Assertion { written, marked, negated });
-        Ok(self.assertions.len() - 1)
+        }
     }
 
     fn marked_look_around(&self, item: &'a Hir, behind: bool, budget: &mut Budget) -> Result<Automaton, TooLarge> {

@@ -5,6 +5,7 @@
 //! without guards is its own only outcome.
 
 use fxhash::{FxBuildHasher, FxHashMap};
+use gbnf_frontend::limits::{recurse, spend};
 use gbnf_frontend::{
     Builder, CharSet, Count, Expr, ExprId, Grammar, Graph, GraphNode, Place, RangeSet, RuleId, TokenRef, TokenTerminal,
 };
@@ -13,13 +14,13 @@ use smallvec::{SmallVec, smallvec};
 
 use super::formula::Formula;
 use super::guarded::Guarded;
-use super::lookahead::{Alphabet, Lookahead, named_ids, targets};
+use super::lookahead::{Alphabet, Lookahead, Made, named_ids, targets};
 use super::opening::Openings;
 use super::shapes::{Tails, either, trimmed};
-use crate::peg::{PegError, PegErrorKind};
+use crate::peg::PegErrorKind;
 
-/// How deep expressions, and the rules that they lead into, may nest where they have guards or a condition is open.
-const MAX_DEPTH: usize = 300;
+/// What a level of recursion costs for its native stack, when it is first reached.
+const STEPS_PER_LEVEL: usize = 400;
 
 /// What is known at a place in the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,7 +40,7 @@ impl State {
 }
 
 type Outcomes = SmallVec<[(State, ExprId); 2]>;
-type Found<T = Outcomes> = Result<T, PegError>;
+type Found<T = Outcomes> = Made<T>;
 type Groups<K, V> = IndexMap<K, SmallVec<[V; 2]>, FxBuildHasher>;
 
 /// A rule, entered in one state.
@@ -58,7 +59,7 @@ pub fn eliminate(guarded: Guarded, lookahead: &mut Lookahead) -> Found<Grammar> 
     let source = builder.clone().finish(root);
     let mut eliminator = Eliminator {
         source: &source,
-        has_guard: holders(&source, guards.keys().copied()),
+        has_guard: source.leading_to(guards.keys().copied()),
         guards,
         openings: Openings::new(&source),
         lookahead,
@@ -67,6 +68,7 @@ pub fn eliminate(guarded: Guarded, lookahead: &mut Lookahead) -> Found<Grammar> 
         variants: FxHashMap::default(),
         is_settled: false,
         depth: 0,
+        greatest_depth: 0,
     };
     let mut outcomes = Outcomes::new();
     while !std::mem::replace(&mut eliminator.is_settled, true) {
@@ -85,21 +87,6 @@ pub fn eliminate(guarded: Guarded, lookahead: &mut Lookahead) -> Found<Grammar> 
     }
 }
 
-/// For each expression, whether it leads to one of `guards`.
-fn holders(grammar: &Grammar, guards: impl Iterator<Item = ExprId>) -> Vec<bool> {
-    let mut uses = Vec::new();
-    grammar.exprs().for_each(|(id, _)| grammar.for_each_part(id, |part| uses.push((part, id))));
-    uses.sort_unstable();
-    let (mut holds, mut todo) = (vec![false; grammar.exprs().len()], Vec::from_iter(guards));
-    while let Some(id) = todo.pop() {
-        if !std::mem::replace(&mut holds[id.index()], true) {
-            let users = uses[uses.partition_point(|pair| pair.0 < id)..].iter().take_while(|pair| pair.0 == id);
-            todo.extend(users.map(|pair| pair.1));
-        }
-    }
-    holds
-}
-
 struct Eliminator<'a, 'p> {
     /// The expressions that `builder` began with.
     source: &'a Grammar,
@@ -113,27 +100,32 @@ struct Eliminator<'a, 'p> {
     /// Whether no recursive rule has gained an exit in this pass.
     is_settled: bool,
     depth: usize,
+    greatest_depth: usize,
 }
 
 impl Eliminator<'_, '_> {
     fn outcomes(&mut self, id: ExprId, state: State) -> Found {
-        self.lookahead.formulas.budget.spend(10)?;
+        self.lookahead.spend(8)?;
         if id == ExprId::NOTHING {
             return Ok(Outcomes::new());
         } else if state == State::FREE && !self.has_guard[id.index()] {
             return Ok(smallvec![(state, id)]);
         } else if let Some(known) = self.known.get(&(id, state)) {
+            spend(4 * known.len())?;
             return Ok(known.clone());
-        } else if self.depth == MAX_DEPTH {
-            return Err(PegError::limit(MAX_DEPTH, "levels of nesting across rules"));
         }
         self.depth += 1;
-        let outcomes = match self.decided_at_once(id, state)? {
-            Some(Formula::NEVER) => Outcomes::new(),
-            Some(condition) => self.outcomes(id, State { condition, ..state })?,
-            None => self.find(id, state)?,
-        };
+        if self.depth > self.greatest_depth {
+            self.greatest_depth = self.depth;
+            spend(STEPS_PER_LEVEL)?;
+        }
+        let outcomes = recurse(|| match self.decided_at_once(id, state)? {
+            Some(Formula::NEVER) => Ok(Outcomes::new()),
+            Some(condition) => self.outcomes(id, State { condition, ..state }),
+            None => self.find(id, state),
+        })?;
         self.depth -= 1;
+        spend(30 + 8 * outcomes.len())?;
         self.known.insert((id, state), outcomes.clone());
         Ok(outcomes)
     }
@@ -145,6 +137,7 @@ impl Eliminator<'_, '_> {
             return Ok(None);
         };
         let moves = self.lookahead.moves(state.condition, Alphabet::Chars, state.is_at_start)?;
+        spend(2 * opening.first.code_points().ranges().len() + moves.len() / 4)?;
         let is_always = |constant: &_| targets(&moves, opening.first.code_points()).all(|(_, to)| to == *constant);
         Ok([Formula::NEVER, Formula::ALWAYS].into_iter().find(is_always))
     }
@@ -182,6 +175,7 @@ impl Eliminator<'_, '_> {
 
     fn text(&mut self, id: ExprId, text: &str, mut state: State) -> Found {
         for character in text.chars() {
+            spend(4)?;
             let moves = self.lookahead.moves(state.condition, Alphabet::Chars, state.is_at_start)?;
             state = self.after(moves[moves.partition_point(|entry| entry.0 <= character.into()) - 1].1)?;
             if matches!(state.condition, Formula::ALWAYS | Formula::NEVER) {
@@ -208,9 +202,11 @@ impl Eliminator<'_, '_> {
     ) -> Found {
         let moves = self.lookahead.moves(state.condition, alphabet, state.is_at_start)?;
         let mut groups = Groups::default();
-        for (range, condition) in targets(&moves, symbols).filter(|target| target.1 != Formula::NEVER) {
-            self.lookahead.formulas.budget.spend(2)?;
-            groups.entry(condition).or_default().push(range);
+        for (range, condition) in targets(&moves, symbols) {
+            spend(4)?;
+            if condition != Formula::NEVER {
+                groups.entry(condition).or_default().push(range);
+            }
         }
         let outcome = |(condition, ranges): (_, SmallVec<_>)| {
             Ok((self.after(condition)?, write(&mut self.builder, ranges.into_iter().collect())))
@@ -249,7 +245,9 @@ impl Eliminator<'_, '_> {
             {
                 return Ok(only(exit, self.builder.reference(rule)));
             }
+            spend(outcomes.len() * (variant.exits.len() + outcomes.len()) / 8)?;
             for (exit, body) in outcomes {
+                spend(original.name.len() / 4)?;
                 let known = variant.exits.iter().find(|known| known.0 == exit).map(|known| known.1);
                 let part = known.unwrap_or_else(|| self.builder.declare(&original.name, original.place.clone()));
                 variant.exits.extend(known.is_none().then_some((exit, part)));
@@ -286,7 +284,7 @@ impl Eliminator<'_, '_> {
             let mut tails = Tails::default();
             let mut tail_from = FxHashMap::from_iter([(exit, None)]);
             for steps in layers.iter().rev() {
-                self.lookahead.formulas.budget.spend(4 * steps.len())?;
+                spend(20 * steps.len())?;
                 let mut earlier = FxHashMap::default();
                 for same_start in steps.chunk_by(|a, b| a.0 == b.0) {
                     let ways = same_start.iter().filter_map(|(_, expr, to)| Some((*expr, *tail_from.get(to)?)));
@@ -326,12 +324,12 @@ impl Eliminator<'_, '_> {
                     own.push((expr, places.insert_full((target as usize, later, exit)).0 as u32));
                 }
             }
-            self.lookahead.formulas.budget.spend(20 + 4 * own.len())?;
+            spend(40 + 8 * own.len())?;
             edges.push(own);
         }
         let count = if unrolls { Count::ANY } else { count };
         let size = edges.iter().map(|own| 4 + own.len()).sum::<usize>();
-        self.lookahead.formulas.budget.spend(size.saturating_mul(exits.len()))?;
+        spend(size.saturating_mul(4 * exits.len()))?;
         let outcome = |(exit, ends): (_, SmallVec<_>)| {
             (exit, self.builder.graph(Graph { nodes: trimmed(&edges, &ends, count), count }))
         };

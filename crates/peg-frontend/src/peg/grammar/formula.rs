@@ -4,7 +4,7 @@
 //! first, which lets a long chain of conditions grow by one node at a time.
 
 use fxhash::{FxBuildHasher, FxHashMap};
-use gbnf_frontend::regular::{Budget, TooLarge};
+use gbnf_frontend::limits::{LimitError, spend};
 use indexmap::IndexSet;
 
 gbnf_frontend::id_type! {
@@ -26,20 +26,15 @@ pub struct Test {
     pub no: Formula,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Formulas {
     tests: IndexSet<Test, FxBuildHasher>,
     selected: FxHashMap<[Formula; 3], Formula>,
-    pub budget: Budget,
 }
 
-pub type Made<T = Formula> = Result<T, TooLarge>;
+type Made = Result<Formula, LimitError>;
 
 impl Formulas {
-    pub fn new(budget: Budget) -> Self {
-        Self { tests: IndexSet::default(), selected: FxHashMap::default(), budget }
-    }
-
     pub fn atom(&mut self, atom: usize) -> Formula {
         self.intern(Test { atom, yes: Formula::ALWAYS, no: Formula::NEVER })
     }
@@ -78,7 +73,7 @@ impl Formulas {
                 }
                 continue;
             }
-            self.budget.spend(6)?;
+            spend(16)?;
             let tests = parts.map(|part| self.test(part));
             let atom = tests.iter().flatten().map(|test| test.atom).max().expect("the condition is not constant");
             let branches = [true, false].map(|holds| {

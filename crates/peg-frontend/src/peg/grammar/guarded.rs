@@ -1,14 +1,15 @@
 //! Writes a parser as a grammar with guards. A guard matches the empty text where its condition holds for the rest.
 
 use fxhash::FxHashMap;
-use gbnf_frontend::regular::{Delimiters, Reach};
+use gbnf_frontend::limits::{recurse, spend};
+use gbnf_frontend::regular::{Budget, Delimiters, Reach};
 use gbnf_frontend::{Builder, CharSet, Count, Expr, ExprId, GbnfErrorKind, Place, RuleId, TokenRef, TokenTerminal};
 use hashbrown::HashMap;
 use schema_frontend::{Converter, Json, Notation, Options, SchemaError};
 
 use super::Supplied;
-use super::formula::{Formula, Made};
-use super::lookahead::{Lookahead, string_characters};
+use super::formula::Formula;
+use super::lookahead::{Lookahead, Made, string_characters};
 use super::opening::Openings;
 use crate::peg::op::{BLANKS, Op, OpId, Schema, Stops, Wrapper, char_set};
 use crate::peg::parser::Program;
@@ -24,15 +25,13 @@ pub struct Guarded {
     pub tests_start: bool,
 }
 
-type Lowered = Result<ExprId, PegError>;
-
 pub fn lower<'a>(
     program: &'a Program,
     lazy: bool,
     options: &Options,
     supplied: Supplied,
     lookahead: &mut Lookahead<'a>,
-) -> Result<Guarded, PegError> {
+) -> Made<Guarded> {
     let mut lowerer = Lowerer {
         program,
         options,
@@ -88,7 +87,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// The root of a lazy grammar.
-    fn triggers(&mut self) -> Lowered {
+    fn triggers(&mut self) -> Made<ExprId> {
         let (mut rules, mut all_starts, mut unscanned) = (Vec::new(), Vec::new(), None);
         for &id in self.program.rules.values() {
             if let Op::Wrap(_, Wrapper::Rule { name, is_trigger: true, starts }) = self.program.op(id) {
@@ -109,12 +108,18 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn op(&mut self, id: OpId) -> Lowered {
+    fn op(&mut self, id: OpId) -> Made<ExprId> {
+        spend(2)?;
         if let Some(known) = self.lowered[id.index()] {
             return Ok(known);
         }
+        let expr = recurse(|| self.new_op(id))?;
+        Ok(*self.lowered[id.index()].insert(expr))
+    }
+
+    fn new_op(&mut self, id: OpId) -> Made<ExprId> {
         let token = |named, negated| TokenTerminal { named, negated, reserved: false };
-        let expr = match self.program.op(id) {
+        Ok(match self.program.op(id) {
             Op::Start | Op::End | Op::Wrap(_, Wrapper::Peek | Wrapper::Negate) => {
                 let condition = self.lookahead.condition(id)?;
                 self.guard(condition)
@@ -152,29 +157,28 @@ impl Lowerer<'_, '_> {
             Op::Wrap(child, Wrapper::Schema(schema)) => self.schema(id, *child, schema)?,
             Op::Wrap(_, Wrapper::Gbnf(text)) => self.gbnf(id, text)?,
             Op::Wrap(_, Wrapper::Ac(words)) => {
-                let delimiters = Delimiters::new(words, &[], &mut self.lookahead.formulas.budget)?;
+                let delimiters = Delimiters::new(words, &[], &mut Budget::default())?;
                 delimiters.lower_through(&mut self.builder, Reach::Once, |_, _| ExprId::EMPTY)
             }
             Op::Wrap(child, Wrapper::Atomic | Wrapper::Tag(_)) => self.op(*child)?,
             Op::Ref(_) => unreachable!("a finished parser leads to no reference"),
-        };
-        Ok(*self.lowered[id.index()].insert(expr))
+        })
     }
 
     /// Each alternative, where no earlier one matches.
-    fn choice(&mut self, id: OpId, alternatives: &[OpId]) -> Lowered {
+    fn choice(&mut self, id: OpId, alternatives: &[OpId]) -> Made<ExprId> {
         let (mut parts, mut firsts) = (Vec::new(), FxHashMap::default());
         for (index, &alternative) in alternatives.iter().enumerate() {
             // Alternatives that parse alike and differ in their supplied grammars do not exclude each other.
             let first = *firsts.entry(self.program.core(alternative)).or_insert(index);
-            let is_shadowed = self.lookahead.is_shadowed(id, first);
+            let is_shadowed = self.lookahead.is_shadowed(id, first)?;
             let guarded = [self.guard_against(is_shadowed)?, self.op(alternative)?];
             parts.push(self.builder.sequence(guarded));
         }
         Ok(self.builder.choice(parts))
     }
 
-    /// `item`, `count` times, where it stops short of the maximum only unless `has_next`.
+    /// `item`, `count` times, where it stops short of the maximum only if `has_next` does not hold.
     fn greedy(&mut self, item: ExprId, count: Count, has_next: Formula) -> Made<ExprId> {
         let stop = self.guard_against(has_next)?;
         let builder = &mut self.builder;
@@ -218,7 +222,7 @@ impl Lowerer<'_, '_> {
     }
 
     fn until(&mut self, stops: &Stops) -> Made<ExprId> {
-        let delimiters = Delimiters::new(&stops.words, &[], &mut self.lookahead.formulas.budget)?;
+        let delimiters = Delimiters::new(&stops.words, &[], &mut Budget::default())?;
         let end = self.lookahead.end();
         if delimiters.found().len() < stops.words.len() {
             // One delimiter lies inside another, so the first to end is not always the first to begin.
@@ -238,7 +242,7 @@ impl Lowerer<'_, '_> {
         Ok(delimiters.lower_from(&mut self.builder, Reach::Once, end, |_, _| guards.next().unwrap_or(ExprId::NOTHING)))
     }
 
-    fn schema(&mut self, id: OpId, child: OpId, schema: &Schema) -> Lowered {
+    fn schema(&mut self, id: OpId, child: OpId, schema: &Schema) -> Made<ExprId> {
         let Some(text) = &schema.text else {
             return self.supplied.get(&*schema.name).copied().map_or_else(|| self.op(child), Ok);
         };
@@ -275,14 +279,14 @@ impl Lowerer<'_, '_> {
     }
 
     /// The GBNF expression, or grammar with a `root`, in `text`, in which an unknown name is a rule of the parser.
-    fn gbnf(&mut self, id: OpId, text: &str) -> Lowered {
+    fn gbnf(&mut self, id: OpId, text: &str) -> Made<ExprId> {
         // No text can name this rule without holding a longer run of underscores.
         let root = "_".repeat(1 + text.split(|character| character != '_').map(str::len).max().unwrap_or(0));
         let (mut source, mut borrowed) = (format!("{root} ::=\n{text}\n"), HashMap::new());
         let defines_root = |line: &str| line.split_once("::=").is_some_and(|(name, _)| name.trim() == "root");
         let root = if text.lines().any(defines_root) { "root" } else { &root };
         let grammar = loop {
-            self.lookahead.formulas.budget.spend(source.len())?;
+            spend(4 * source.len())?;
             let mut error = match gbnf_frontend::parse(&source, root) {
                 Ok(grammar) => break grammar,
                 Err(error) => error,
@@ -315,10 +319,10 @@ impl Lowerer<'_, '_> {
         Ok(body)
     }
 
-    fn named_rule(&mut self, name: &str) -> Result<Option<ExprId>, PegError> {
+    fn named_rule(&mut self, name: &str) -> Made<Option<ExprId>> {
         match self.program.rules.get(name) {
             Some(&rule) => self.op(rule).map(Some),
-            None => Ok((name == "space").then(|| self.space()).transpose()?),
+            None => (name == "space").then(|| self.space()).transpose(),
         }
     }
 }

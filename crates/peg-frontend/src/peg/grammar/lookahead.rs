@@ -4,21 +4,33 @@
 //! Reading a character turns it into its derivative. So conditions are the states of an automaton that is built only as
 //! far as a grammar leads it.
 
+use std::cell::OnceCell;
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::rc::Rc;
 
 use fxhash::{FxBuildHasher, FxHashMap, FxHashSet};
-use gbnf_frontend::regular::Budget;
+use gbnf_frontend::limits::{spend, spent};
+use gbnf_frontend::regular::cap;
 use gbnf_frontend::{CharSet, Count, RangeSet};
 use indexmap::IndexSet;
 
-use super::formula::{Formula, Formulas, Made, Test};
-use crate::peg::check::has_rivals;
+use super::formula::{Formula, Formulas, Test};
+use crate::peg::check::{has_rivals, recursive};
 use crate::peg::op::{BLANKS, ESCAPES, Op, OpId, Wrapper, char_set};
 use crate::peg::parser::Program;
+use crate::peg::{PegError, PegErrorKind};
 
 const ALWAYS: Formula = Formula::ALWAYS;
 const NEVER: Formula = Formula::NEVER;
+
+/// In how many ways conditions may enter one recursive rule, beyond one for each operation, before that counts as endless.
+const SPARE_ENTRIES: usize = 200;
+/// Each new way can cost more than the last. So it is also endless if it takes this many steps, and more for each operation.
+const ENDLESS_STEPS: usize = 15_000_000;
+const ENDLESS_STEPS_PER_OP: usize = 6000;
+
+pub type Made<T = Formula> = Result<T, PegError>;
 
 /// What can come next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,33 +73,59 @@ pub struct Lookahead<'a> {
     moves: FxHashMap<(Formula, Alphabet, bool), Moves>,
     /// The first formula that was seen to have these moves.
     representatives: FxHashMap<([Moves; 3], bool), Formula>,
+    /// In how many ways conditions have entered each recursive rule.
     entries: FxHashMap<OpId, usize>,
+    /// The first recursive rule that a condition entered, and the reading of the meter at which that is endless.
+    recursion: Option<(OpId, usize)>,
+    is_recursive: OnceCell<Vec<bool>>,
     has_rivals: FxHashMap<OpId, Vec<bool>>,
     /// The formulas that have been searched for an unknown atom.
     searched: FxHashSet<Formula>,
 }
 
 impl<'a> Lookahead<'a> {
-    pub fn new(program: &'a Program, budget: Budget) -> Self {
+    pub fn new(program: &'a Program) -> Self {
         Self {
             program,
-            formulas: Formulas::new(budget),
+            formulas: Formulas::default(),
             atoms: IndexSet::default(),
             expansions: FxHashMap::default(),
             moves: FxHashMap::default(),
             representatives: FxHashMap::default(),
             entries: FxHashMap::default(),
+            recursion: None,
+            is_recursive: OnceCell::new(),
             has_rivals: FxHashMap::default(),
             searched: FxHashSet::default(),
         }
     }
 
-    /// How often conditions have gone into the wrapper `op`.
-    pub fn entries(&self, op: OpId) -> usize {
-        self.entries.get(&op).copied().unwrap_or(0)
+    /// Counts one more way into `rule`, and fails once there is no end to them.
+    fn enter(&mut self, rule: OpId) -> Made<()> {
+        if !self.is_recursive.get_or_init(|| recursive(self.program))[rule.index()] {
+            return Ok(());
+        }
+        let (entries, op_count) = (self.entries.entry(rule).or_default(), self.program.ops.len());
+        *entries += 1;
+        self.recursion.get_or_insert_with(|| (rule, spent() + cap(ENDLESS_STEPS) + ENDLESS_STEPS_PER_OP * op_count));
+        if *entries > SPARE_ENTRIES + op_count { Err(self.endless(rule)) } else { Ok(()) }
     }
 
+    /// Charges `steps`, and fails if a condition on a recursion has been followed for too long.
+    pub fn spend(&self, steps: usize) -> Made<()> {
+        match self.recursion {
+            Some((rule, last_step)) if spent() > last_step => Err(self.endless(rule)),
+            _ => Ok(spend(steps)?),
+        }
+    }
+
+    fn endless(&self, rule: OpId) -> PegError {
+        PegErrorKind::Inexact(self.program.op(rule).rule_name().unwrap_or_default().into()).at(rule.place())
+    }
+
+    /// The formula of `atom`. An overdraft fails the next step that can fail.
     fn atom(&mut self, atom: Atom) -> Formula {
+        _ = spend(20 + if let Atom::Read(_, symbols, _) = &atom { 2 * symbols.ranges().len() } else { 0 });
         self.formulas.atom(self.atoms.insert_full(atom).0)
     }
 
@@ -117,7 +155,7 @@ impl<'a> Lookahead<'a> {
 
     /// `text` comes next, and `then` holds after it.
     pub fn text(&mut self, text: &str, then: Formula) -> Made {
-        self.formulas.budget.spend(4 * text.len())?;
+        spend(10 * text.len())?;
         Ok(text.chars().rfold(then, |then, character| self.read(&character.into(), then)))
     }
 
@@ -125,7 +163,7 @@ impl<'a> Lookahead<'a> {
     pub fn any_text(&mut self, words: &[String]) -> Made {
         words.iter().try_fold(NEVER, |others, word| {
             let word = self.text(word, ALWAYS)?;
-            self.formulas.or(word, others)
+            Ok(self.formulas.or(word, others)?)
         })
     }
 
@@ -135,10 +173,13 @@ impl<'a> Lookahead<'a> {
     }
 
     /// An alternative of `choice` before number `index` matches here. That is asked only where the latter does too.
-    pub fn is_shadowed(&mut self, choice: OpId, index: usize) -> Formula {
-        let has_rivals = self.has_rivals.entry(choice).or_insert_with(|| has_rivals(self.program, choice));
+    pub fn is_shadowed(&mut self, choice: OpId, index: usize) -> Made {
+        let has_rivals = match self.has_rivals.entry(choice) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => slot.insert(has_rivals(self.program, choice)?),
+        };
         let left_out = if has_rivals[index] { has_rivals.len() - index } else { has_rivals.len() };
-        self.matching(choice, left_out as u64, ALWAYS, ALWAYS)
+        Ok(self.matching(choice, left_out as u64, ALWAYS, ALWAYS))
     }
 
     /// `op` matches here, and reads something.
@@ -153,7 +194,12 @@ impl<'a> Lookahead<'a> {
             Op::Choice(alternatives) if done as usize == alternatives.len() => return NEVER,
             Op::Choice(_) if done > 0 => false,
             Op::Sequence(parts) if done as usize == parts.len() => return if_empty,
-            Op::Sequence(parts) => parts[done as usize..].iter().rev().all(|&part| traits(part).never_fails),
+            Op::Sequence(parts) => {
+                let rest = &parts[done as usize..];
+                let sure = rest.iter().rev().take_while(|&&part| traits(part).never_fails).count();
+                _ = spend(sure / 4);
+                sure == rest.len()
+            }
             Op::Repeat(_, count) | Op::Chars(_, count) if count.max.is_some_and(|max| max < count.min) => return NEVER,
             Op::Repeat(_, count) | Op::Chars(_, count) if count.max == Some(done) => return if_empty,
             Op::Repeat(_, count) | Op::Chars(_, count) => done >= count.min,
@@ -179,20 +225,18 @@ impl<'a> Lookahead<'a> {
             let (stop, round) = (stopped(lookahead, count, has_next)?, lookahead.read(set, rest));
             lookahead.formulas.or(round, stop)
         };
-        match self.program.op(op) {
+        Ok(match self.program.op(op) {
             Op::Start | Op::End | Op::Wrap(_, Wrapper::Peek | Wrapper::Negate) => {
                 let condition = self.condition(op)?;
-                self.formulas.and(condition, if_empty)
+                self.formulas.and(condition, if_empty)?
             }
-            Op::Literal(text) | Op::Token(text) => Ok(text[done as usize..].chars().next().map_or(if_empty, |next| {
+            Op::Literal(text) | Op::Token(text) => text[done as usize..].chars().next().map_or(if_empty, |next| {
                 let rest = again(self, done + next.len_utf8() as u64);
                 self.read(&next.into(), rest)
-            })),
-            Op::TokenIds { ids, negated } => {
-                Ok(self.atom(Atom::Read(Alphabet::TokenIds, named_ids(ids, *negated), then)))
-            }
-            Op::Space => greedy(self, &char_set(BLANKS), &Count::ANY),
-            Op::Chars(set, count) => greedy(self, set, count),
+            }),
+            Op::TokenIds { ids, negated } => self.atom(Atom::Read(Alphabet::TokenIds, named_ids(ids, *negated), then)),
+            Op::Space => greedy(self, &char_set(BLANKS), &Count::ANY)?,
+            Op::Chars(set, count) => greedy(self, set, count)?,
             Op::StringContent(quote) => {
                 let (rest, at_quote) = (again(self, 0), self.read(&char::from(*quote).into(), ALWAYS));
                 let mut body = NEVER;
@@ -200,35 +244,38 @@ impl<'a> Lookahead<'a> {
                     let character = spelling.iter().rfold(rest, |then, set| self.read(set, then));
                     body = self.formulas.or(character, body)?;
                 }
-                self.formulas.select(at_quote, if_empty, body)
+                self.formulas.select(at_quote, if_empty, body)?
             }
             Op::Until(stops) => {
                 let (rest, end, delimiter) = (again(self, 0), self.end(), self.any_text(&stops.words)?);
                 let (is_over, character) = (self.formulas.or(delimiter, end)?, self.read(&CharSet::any(), rest));
-                self.formulas.select(is_over, if_empty, character)
+                self.formulas.select(is_over, if_empty, character)?
             }
             Op::Sequence(parts) => {
                 let (idle, rest) = (self.matching(op, done + 1, if_empty, then), again(self, done + 1));
-                Ok(self.matching(parts[done as usize], 0, idle, rest))
+                self.matching(parts[done as usize], 0, idle, rest)
             }
             Op::Choice(alternatives) => {
                 let index = alternatives.len() - 1 - done as usize;
-                let (earlier, is_shadowed) = (self.matching(op, done + 1, if_empty, then), self.is_shadowed(op, index));
+                let (earlier, is_shadowed) =
+                    (self.matching(op, done + 1, if_empty, then), self.is_shadowed(op, index)?);
                 let last = self.matching(alternatives[index], 0, if_empty, then);
                 let last = self.formulas.unless(last, is_shadowed)?;
-                self.formulas.or(last, earlier)
+                self.formulas.or(last, earlier)?
             }
             Op::Repeat(item, count) => {
                 let (rest, advances) = (again(self, next_round(count)), self.advances(*item));
                 let (stop, round) = (stopped(self, count, advances)?, self.matching(*item, 0, NEVER, rest));
-                self.formulas.or(round, stop)
+                self.formulas.or(round, stop)?
             }
-            Op::Wrap(child, _) => {
-                *self.entries.entry(op).or_default() += 1;
-                Ok(self.matching(*child, 0, if_empty, then))
+            Op::Wrap(child, wrapper) => {
+                if let Wrapper::Rule { .. } = wrapper {
+                    self.enter(op)?;
+                }
+                self.matching(*child, 0, if_empty, then)
             }
             Op::Ref(_) => unreachable!("a finished parser leads to no reference"),
-        }
+        })
     }
 
     /// What `formula` becomes after each symbol of `alphabet`.
@@ -243,7 +290,7 @@ impl<'a> Lookahead<'a> {
                 }
                 continue;
             }
-            self.formulas.budget.spend(10)?;
+            self.spend(25)?;
             let moves = match self.formulas.test(current) {
                 None => Rc::from([(0, current)]),
                 Some(Test { atom, yes: ALWAYS, no: NEVER }) if !matches!(self.atoms[atom], Atom::Match(_)) => {
@@ -291,7 +338,7 @@ impl<'a> Lookahead<'a> {
 
     /// [`Formulas::select`] for each symbol.
     fn select(&mut self, mut parts: [&[(u32, Formula)]; 3]) -> Made<Moves> {
-        self.formulas.budget.spend(parts.iter().map(|moves| moves.len()).sum())?;
+        spend(parts.iter().map(|moves| 2 * moves.len()).sum())?;
         let (mut selected, mut symbol) = (Vec::<(u32, Formula)>::new(), 0);
         loop {
             let target = self.formulas.select(parts[0][0].1, parts[1][0].1, parts[2][0].1)?;
@@ -314,6 +361,7 @@ impl<'a> Lookahead<'a> {
         }
         let mut moves = |alphabet| self.moves(formula, alphabet, is_at_start);
         let moves = [moves(Alphabet::Chars)?, moves(Alphabet::TokenIds)?, moves(Alphabet::End)?];
+        spend(10 + moves.iter().map(|moves| moves.len()).sum::<usize>())?;
         Ok(*self.representatives.entry((moves, is_at_start)).or_insert(formula))
     }
 
@@ -325,7 +373,7 @@ impl<'a> Lookahead<'a> {
                 if matches!(self.atoms[test.atom], Atom::Unknown(_)) {
                     return Ok(true);
                 }
-                self.formulas.budget.spend(1)?;
+                spend(4)?;
                 todo.extend([test.yes, test.no]);
             }
         }

@@ -1,6 +1,7 @@
 //! The characters that an expression of the IR can begin with.
 
 use fxhash::FxHashMap;
+use gbnf_frontend::limits::{recurse, spend};
 use gbnf_frontend::{CharSet, Expr, ExprId, Grammar, Graph, TokenRef};
 
 const MAX_DEPTH: usize = 64;
@@ -29,7 +30,7 @@ impl<'a> Openings<'a> {
         }
         self.known.insert(id, None);
         self.depth += 1;
-        let opening = self.find(id);
+        let opening = recurse(|| self.find(id));
         self.depth -= 1;
         self.known.insert(id, opening.clone());
         opening
@@ -41,6 +42,7 @@ impl<'a> Openings<'a> {
         // Adds the first characters of a part, and says whether it can be empty.
         let mut add = |part: ExprId| {
             let opening = self.of(part)?;
+            spend(8 + 4 * opening.first.code_points().ranges().len()).ok()?;
             first.extend(opening.first.ranges());
             Some(opening.is_nullable)
         };
