@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from logging import Logger
 from typing import Any
 
-from premask._premask import Error, Vocabulary
+from premask._premask import Error, Limits, Vocabulary
 from premask.serving import Cache, Reader
 
 VARIABLE = "PREMASK_OPTIONS"
@@ -20,7 +20,8 @@ class Settings:
 
     token_budget: bool
     cache_options: dict[str, Any]
-    schema_options: dict[str, Any]
+    reader_options: dict[str, Any]
+    """The limits and the schema options."""
 
     @staticmethod
     def from_environment() -> "Settings":
@@ -35,6 +36,9 @@ class Settings:
             for name, value in cache_options.items():
                 if type(value) is not _CACHE_OPTIONS[name]:
                     raise TypeError(f"{name} must be of type {_CACHE_OPTIONS[name].__name__}, not {value!r}")
+            if not isinstance(limits := options.get("limits", {}), dict):
+                raise TypeError("limits must be a JSON object")
+            options["limits"] = Limits(**limits)
             # A fault in an option should stop the server from starting, rather than fail its first request.
             Cache(Vocabulary([b" "], eos_token_ids=[]), **cache_options, **options)
         except (TypeError, ValueError, OSError) as error:
@@ -42,14 +46,14 @@ class Settings:
         return Settings(token_budget, cache_options, options)
 
     def reader(self) -> Reader:
-        return Reader(**self.schema_options)
+        return Reader(**self.reader_options)
 
     def cache(
         self, tokenizer: Any, size: int, eos_token_ids: Iterable[int] | None, *, compact: bool, logger: Logger
     ) -> Cache:
         """The cache for a model whose logits have `size` ids. `compact` is the host's own switch for whitespace."""
         vocab = Vocabulary.from_huggingface(tokenizer, eos_token_ids=eos_token_ids, size=size)
-        options = self.cache_options | self.schema_options
+        options = self.cache_options | self.reader_options
         if compact:
             options["whitespace"] = "compact"
         return Cache(vocab, logger=logger, **options)

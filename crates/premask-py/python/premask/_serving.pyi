@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias, final
 from numpy.typing import NDArray
 from typing_extensions import Unpack
 
-from premask._premask import CompiledGrammar, Grammar, Vocabulary, _Bitmask, _Path, _SchemaOptions
+from premask._premask import CompiledGrammar, Grammar, Limits, Vocabulary, _Bitmask, _Path, _SchemaOptions
 
 _Kind: TypeAlias = Literal["json", "json_object", "regex", "choice", "grammar", "structural_tag"]
 """`choice` is a JSON list of strings, and `grammar` is GBNF or Lark."""
@@ -15,7 +15,7 @@ _Kind: TypeAlias = Literal["json", "json_object", "regex", "choice", "grammar", 
 class Reader:
     """Checks requests in a process that does not serve them."""
 
-    def __new__(cls, **options: Unpack[_SchemaOptions]) -> Reader: ...
+    def __new__(cls, *, limits: Limits | None = None, **options: Unpack[_SchemaOptions]) -> Reader: ...
     def check(self, kind: _Kind, text: str) -> None:
         """Raises if the request cannot be parsed. A text that has passed once is not parsed again."""
 
@@ -32,6 +32,7 @@ class Cache:
         max_folder_bytes: int | None = None,
         threads: int | None = None,
         logger: Logger | None = None,
+        limits: Limits | None = None,
         **options: Unpack[_SchemaOptions],
     ) -> Cache: ...
     def get(self, kind: _Kind, text: str = "") -> CompiledGrammar:
@@ -43,7 +44,9 @@ class Cache:
     def wait(self) -> None:
         """Blocks until the grammars that are queued have been precomputed and saved."""
 
-    def clear(self) -> None: ...
+    def clear(self) -> None:
+        """Drops every grammar from memory, and cancels its precompute."""
+
     @property
     def stats(self) -> dict[str, int]:
         """Counts of `hits`, `loads`, `compiles` and `evictions`; and the present `grammars`, `bytes` and `pending`."""
@@ -80,3 +83,19 @@ class Batch:
     def reset(self) -> None: ...
 
 def mask_over_bans(logits: NDArray[Any], bitmask: _Bitmask) -> None: ...
+def fill_along_chains(
+    sequences: abc.Sequence[Sequence | None], bitmask: _Bitmask, rows: int, tokens: abc.Sequence[abc.Sequence[int]]
+) -> list[tuple[int, str]]:
+    """Gives each sequence `rows` rows: its next mask, and the one after each of its drafted `tokens`, if it has any.
+
+    A row that cannot be reached allows everything. Returns the index and the message of each sequence that failed.
+    """
+
+def fill_along_trees(
+    sequences: abc.Sequence[Sequence | None],
+    bitmask: _Bitmask,
+    tokens: list[list[int]],
+    first_children: list[list[int]],
+    next_siblings: list[list[int]],
+) -> list[tuple[int, str]]:
+    """The same with a row for each node of a tree. Node 0 is the output so far, and a link to no node is -1."""

@@ -21,12 +21,14 @@ from sglang.srt.constrained.reasoner_grammar_backend import ReasonerGrammarBacke
 from sglang.srt.constrained.torch_ops.token_filter_torch_ops import set_token_filter_torch
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 from sglang.srt.runtime_context import get_disagg, get_serving
+from sglang.srt.sampling import grammar_mask
 from sglang.srt.server_args import add_grammar_backend_choices
 from sglang.srt.utils.device import is_pin_memory_available
 
 from premask._bitmask import apply_bitmask
 from premask._plugins import Settings, as_array
 from premask._premask import Error
+from premask._serving import fill_along_trees
 from premask.serving import Sequence
 
 if TYPE_CHECKING:
@@ -35,6 +37,8 @@ if TYPE_CHECKING:
 __all__ = ["register"]
 
 logger = logging.getLogger("premask")
+
+_generate_token_bitmask = grammar_mask._generate_token_bitmask
 
 
 def register() -> None:
@@ -45,6 +49,7 @@ def register() -> None:
 
 def _create_backend(server_args: Any, tokenizer: Any, vocab_size: int, eos_token_ids: set[int] | None) -> Any:
     _watch_admissions()
+    grammar_mask._generate_token_bitmask = _fill_whole_batch
     backend, serving = Backend(Settings.from_environment(), tokenizer, vocab_size, eos_token_ids), get_serving()
     # SGLang wraps only its own backends for reasoning.
     if serving.reasoning_parser:
@@ -75,6 +80,27 @@ def _watch_admissions() -> None:
     GrammarManager._apply_request_reasoning_config = configure_and_admit
 
 
+def _fill_whole_batch(
+    grammars: list[Any], first_children: torch.Tensor, next_siblings: torch.Tensor, tokens: torch.Tensor, size: int
+) -> Any:
+    """Makes the masks of every request's tree of drafts in one call, since SGLang's own walk is most of their cost.
+
+    That walk still serves grammars that are wrapped for reasoning.
+    """
+    live = [grammar for grammar in grammars if grammar is not None]
+    if not live or any(type(grammar) is not Grammar for grammar in live):
+        return _generate_token_bitmask(grammars, first_children, next_siblings, tokens, size)
+    sequences, masks = [grammar and grammar._sequence for grammar in grammars], _unfilled_masks(tokens.numel(), size)
+    trees = tokens.tolist(), first_children.tolist(), next_siblings.tolist()
+    for index, fault in fill_along_trees(sequences, masks.numpy(), *trees):
+        grammars[index]._fault = fault
+    return masks, live[0]
+
+
+def _unfilled_masks(rows: int, size: int) -> torch.Tensor:
+    return torch.empty(rows, -(-size // 32), dtype=torch.int32, device="cpu", pin_memory=is_pin_memory_available())
+
+
 def _with_every_schema(tag: str) -> str:
     """SGLang writes `null` for the schema of a tool that has no parameters, and means any value."""
     try:
@@ -98,8 +124,10 @@ class _Masks:
 
     @staticmethod
     def allocate_vocab_mask(vocab_size: int, batch_size: int, device: Any) -> torch.Tensor:
-        shape = batch_size, -(-vocab_size // 32)
-        return torch.full(shape, -1, dtype=torch.int32, device="cpu", pin_memory=is_pin_memory_available())
+        masks = _unfilled_masks(batch_size, vocab_size)
+        # This takes half the time of `torch.full`, and the view is needed for the rows anyway.
+        as_array(masks).fill(-1)
+        return masks
 
     @staticmethod
     def move_vocab_mask(vocab_mask: torch.Tensor, device: Any) -> torch.Tensor:

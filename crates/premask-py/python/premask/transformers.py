@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import torch
 import transformers
 
 from premask._bitmask import allocate_bitmask, apply_bitmask
-from premask._premask import CompiledGrammar, Error, Grammar, Vocabulary
+from premask._premask import CompiledGrammar, Error, Grammar, Limits, Vocabulary
 from premask._serving import Batch, Cache, Sequence, mask_over_bans
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
     `grammar_or_compiled` is a `Grammar`, a `CompiledGrammar`, or a JSON Schema in any form, to which `options` apply.
     A list has one of those for each prompt. The output ends on `stop_token_ids`, by default the model's end tokens.
     With `max_tokens`, which should be `generate`'s `max_new_tokens`, it is complete and stopped within that many.
+    `limits` bound the reading and compiling of whatever is not compiled yet.
     """
 
     def __init__(
@@ -36,10 +38,11 @@ class LogitsProcessor(transformers.LogitsProcessor):
         *,
         stop_token_ids: Iterable[int] | None = None,
         max_tokens: int | None = None,
+        limits: Limits | None = None,
         **options: Unpack[_SchemaOptions],
     ) -> None:
         sources = grammar_or_compiled if isinstance(grammar_or_compiled, list | tuple) else [grammar_or_compiled]
-        grammars = [_compile(source, tokenizer, options) for source in sources]
+        grammars = [_compile(source, tokenizer, limits, options) for source in sources]
         if not grammars:
             raise Error("the list of grammars is empty")
         stop_token_ids = None if stop_token_ids is None else list(stop_token_ids)
@@ -53,7 +56,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         """Returns new scores, since `generate` keeps the ones that it passes as its raw logits."""
-        ids = input_ids.numpy(force=True).astype("int64", order="C", copy=False)
+        ids = input_ids.numpy(force=True).astype(np.int64, order="C", copy=False)
         if len(ids) != len(self._bitmask):
             self._bitmask = allocate_bitmask(len(ids), self._size)
         self._batch.fill_bitmasks(ids, self._bitmask)
@@ -72,24 +75,34 @@ def _mask_tensor_over_bans(scores: torch.Tensor, bitmask: torch.Tensor) -> torch
     return scores
 
 
-def _compile(source: Any, tokenizer: Any, options: _SchemaOptions) -> CompiledGrammar:
+def _compile(source: Any, tokenizer: Any, limits: Limits | None, options: _SchemaOptions) -> CompiledGrammar:
     if options and isinstance(source, Grammar | CompiledGrammar):
         raise Error(f"the option `{next(iter(options))}` applies to a schema, not to a grammar that is already built")
     if isinstance(source, CompiledGrammar):
-        if tokenizer is not None and source.vocab.fingerprint != _prepare(tokenizer)[0].fingerprint:
+        if tokenizer is not None and source.vocab.fingerprint != _prepare(tokenizer).vocab.fingerprint:
             raise Error("the grammar was compiled for another vocabulary than the tokenizer's")
         return source
-    grammar = source if isinstance(source, Grammar) else Grammar.from_json_schema(source, **options)
-    return _prepare(tokenizer)[1].compile(grammar)
+    grammar = source if isinstance(source, Grammar) else Grammar.from_json_schema(source, limits=limits, **options)
+    _, vocab, caches = _prepare(tokenizer)
+    if limits not in caches:
+        caches[limits] = Cache(vocab, limits=limits)
+    return caches[limits].compile(grammar)
 
 
-_prepared: weakref.WeakKeyDictionary[Any, tuple[object, Vocabulary, Cache]] = weakref.WeakKeyDictionary()
+class _Prepared(NamedTuple):
+    """What is kept for one tokenizer."""
+
+    version: object
+    vocab: Vocabulary
+    caches: dict[Limits | None, Cache]
 
 
-def _prepare(tokenizer: Any) -> tuple[Vocabulary, Cache]:
-    """A tokenizer's vocabulary and cache, which are made again only if it has been given new tokens."""
+_prepared: weakref.WeakKeyDictionary[Any, _Prepared] = weakref.WeakKeyDictionary()
+
+
+def _prepare(tokenizer: Any) -> _Prepared:
+    """The vocabulary is read again only if the tokenizer has been given new tokens."""
     version = len(getattr(tokenizer, "added_tokens_decoder", ())), getattr(tokenizer, "eos_token_id", None)
-    if tokenizer not in _prepared or _prepared[tokenizer][0] != version:
-        vocab = Vocabulary.from_huggingface(tokenizer)
-        _prepared[tokenizer] = version, vocab, Cache(vocab)
-    return _prepared[tokenizer][1:]
+    if tokenizer not in _prepared or _prepared[tokenizer].version != version:
+        _prepared[tokenizer] = _Prepared(version, Vocabulary.from_huggingface(tokenizer), {})
+    return _prepared[tokenizer]

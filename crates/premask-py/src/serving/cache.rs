@@ -3,23 +3,21 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex};
 
 use premask::serving::{self, CacheOptions, Level, Request};
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict};
+use pyo3::types::PyDict;
 
+use super::{lock, process};
 use crate::compiled::CompiledGrammar;
 use crate::errors::{Error, natural, raise};
 use crate::grammar::Grammar;
+use crate::limits::Limits;
 use crate::schema::{SchemaArguments, schema_text};
 use crate::vocabulary::Vocabulary;
 
 const MAX_WAITING_MESSAGES: usize = 256;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn request<'a>(kind: &str, text: &'a str) -> PyResult<Request<'a>> {
     Request::named(kind, text).ok_or_else(|| Error::new_err(format!("there is no kind of request {kind:?}")))
@@ -38,19 +36,27 @@ fn reader(documents: Option<&Bound<PyAny>>, options: Option<&Bound<PyDict>>) -> 
 }
 
 #[pyclass(frozen, module = "premask.serving")]
-pub struct Reader(serving::Reader);
+pub struct Reader {
+    reader: serving::Reader,
+    limits: premask::Limits,
+}
 
 #[pymethods]
 impl Reader {
     #[new]
-    #[pyo3(signature = (*, documents = None, **options))]
-    fn new(documents: Option<&Bound<PyAny>>, options: Option<&Bound<PyDict>>) -> PyResult<Self> {
-        reader(documents, options).map(Self)
+    #[pyo3(signature = (*, limits = None, documents = None, **options))]
+    fn new(
+        limits: Option<&Limits>,
+        documents: Option<&Bound<PyAny>>,
+        options: Option<&Bound<PyDict>>,
+    ) -> PyResult<Self> {
+        let limits = Limits::or_default(limits);
+        Ok(Self { reader: limits.apply(|| reader(documents, options))?, limits })
     }
 
     fn check(&self, py: Python, kind: &str, text: &str) -> PyResult<()> {
         let request = request(kind, text)?;
-        py.detach(|| self.0.check(request)).map_err(raise)
+        py.detach(|| self.limits.apply(|| self.reader.check(request))).map_err(raise)
     }
 }
 
@@ -67,7 +73,7 @@ impl Cache {
     #[new]
     #[pyo3(signature = (
         vocab, *, max_bytes = None, folder = None, max_folder_bytes = None, threads = None, logger = None,
-        documents = None, **options
+        limits = None, documents = None, **options
     ))]
     #[allow(clippy::too_many_arguments)]
     fn new(
@@ -77,25 +83,26 @@ impl Cache {
         max_folder_bytes: Option<i64>,
         threads: Option<i64>,
         logger: Option<Bound<PyAny>>,
+        limits: Option<&Limits>,
         documents: Option<&Bound<PyAny>>,
         options: Option<&Bound<PyDict>>,
     ) -> PyResult<Self> {
         let logger =
             logger.map_or_else(|| vocab.py().import("logging")?.call_method1("getLogger", ("premask",)), Ok)?;
         let (usual, (sender, messages)) = (CacheOptions::default(), sync_channel(MAX_WAITING_MESSAGES));
+        let limits = Limits::or_default(limits);
         let options = CacheOptions {
             max_bytes: max_bytes.map_or(Ok(usual.max_bytes), |bytes| natural(bytes, "max_bytes"))?,
             folder,
             max_folder_bytes: max_folder_bytes
                 .map_or(Ok(usual.max_folder_bytes), |bytes| natural(bytes, "max_folder_bytes"))?,
             threads: threads.map_or(Ok(usual.threads), |threads| natural(threads, "number of threads"))?,
-            reader: reader(documents, options)?,
+            reader: limits.apply(|| reader(documents, options))?,
+            limits,
             log: Arc::new(move |level, message| _ = sender.try_send((level, message))),
         };
         let cache = Arc::new(serving::Cache::new(&vocab.get().0, options).map_err(raise)?);
-        let mut caches = lock(&CACHES);
-        caches.retain(|cache| cache.strong_count() > 0);
-        caches.push(Arc::downgrade(&cache));
+        process::watch(&cache);
         Ok(Self { cache, logger: logger.unbind(), messages: messages.into() })
     }
 
@@ -136,24 +143,4 @@ impl Cache {
             self.logger.call_method1(py, method, ("premask: %s", message)).map(drop)
         })
     }
-}
-
-static CACHES: Mutex<Vec<Weak<serving::Cache>>> = Mutex::new(Vec::new());
-
-pub fn pause_around_forks(module: &Bound<PyModule>) -> PyResult<()> {
-    #[pyfunction]
-    fn pause() {
-        lock(&CACHES).iter().filter_map(Weak::upgrade).for_each(|cache| cache.pause());
-    }
-
-    #[pyfunction]
-    fn resume() {
-        lock(&CACHES).iter().filter_map(Weak::upgrade).for_each(|cache| cache.resume());
-    }
-
-    // Windows has no `fork`.
-    let Some(register) = module.py().import("os")?.getattr_opt("register_at_fork")? else { return Ok(()) };
-    let (pause, resume) = (wrap_pyfunction!(pause, module)?, wrap_pyfunction!(resume, module)?);
-    let hooks = [("before", &pause), ("after_in_parent", &resume), ("after_in_child", &resume)];
-    register.call((), Some(&hooks.into_py_dict(module.py())?)).map(drop)
 }

@@ -10,10 +10,10 @@ use crate::errors::{Error, natural, raise};
 use crate::vocabulary::token_ids;
 
 #[pyclass(module = "premask.serving")]
-pub struct Sequence(serving::Sequence);
+pub struct Sequence(pub serving::Sequence);
 
 /// An id that is out of range is like any other that is not in the vocabulary: it does not fit.
-fn token(id: i64) -> TokenId {
+pub fn token(id: i64) -> TokenId {
     id.try_into().unwrap_or(TokenId::MAX)
 }
 

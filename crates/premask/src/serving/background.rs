@@ -14,7 +14,7 @@ use super::lock;
 
 const MAX_QUEUED: usize = 1024;
 
-/// Does one job. It asks its second argument often whether to go on, and breaks if it was told not to.
+/// Does one job. It asks its second argument often whether to go on, and breaks to have the job queued again.
 type Work = dyn Fn(Key, &dyn Fn() -> ControlFlow<()>) -> ControlFlow<()> + Send + Sync;
 
 pub(super) struct Background(Arc<Shared>);
@@ -94,8 +94,9 @@ impl Background {
 }
 
 impl Drop for Background {
+    /// A thread that lived on could hold a lock of the vocabulary across a later `fork`.
     fn drop(&mut self) {
-        lock(&self.0.state).pauses += 1;
+        self.pause();
     }
 }
 
@@ -116,5 +117,28 @@ impl Shared {
         }
         state.working -= 1;
         self.thread_ended.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dropping_it_ends_a_running_job() {
+        let (sender, events) = std::sync::mpsc::channel();
+        let endless = move |_, may_go_on: &dyn Fn() -> ControlFlow<()>| {
+            sender.send("began").unwrap();
+            while may_go_on().is_continue() {
+                std::thread::yield_now();
+            }
+            sender.send("ended").unwrap();
+            ControlFlow::Break(())
+        };
+        let background = Background::new(1, Box::new(endless));
+        background.submit(Key::of_text("a job"));
+        assert_eq!(events.recv(), Ok("began"));
+        drop(background);
+        assert_eq!(events.try_recv(), Ok("ended"));
     }
 }

@@ -3,11 +3,10 @@
 //! A request is looked up by its exact text, then by its parsed grammar, then in the folder. Failing those it is
 //! compiled lazily, which serves at once, and the rest of its masks are computed in the background.
 
-use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use log::Level;
 use serde::Serialize;
@@ -17,8 +16,11 @@ use super::folder::{Folder, name_of};
 use super::key::Key;
 use super::request::Memo;
 use super::shelf::{Entry, Shelf};
+use super::turns::Turns;
 use super::{Reader, Request, lock};
-use crate::{CompileOptions, CompiledGrammar, Error, Grammar, Result, Vocabulary};
+use crate::{
+    CompileOptions, CompiledGrammar, Error, Grammar, Limits, Progress, Result, Vocabulary, compile_with_progress,
+};
 
 /// Takes each message of a [`Cache`], on any thread.
 pub type Logger = Arc<dyn Fn(Level, String) + Send + Sync>;
@@ -35,6 +37,8 @@ pub struct CacheOptions {
     pub threads: usize,
     /// How requests are read.
     pub reader: Reader,
+    /// What reading and compiling one grammar may cost.
+    pub limits: Limits,
     /// Where misses and troubles with the folder are told. The default is the `log` crate.
     pub log: Logger,
 }
@@ -47,6 +51,7 @@ impl Default for CacheOptions {
             max_folder_bytes: 16 << 30,
             threads: std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 4).clamp(1, 4)),
             reader: Reader::default(),
+            limits: Limits::in_force(),
             log: Arc::new(|level, message| log::log!(level, "{message}")),
         }
     }
@@ -72,7 +77,7 @@ pub struct CacheStats {
 }
 
 /// Compiled grammars for one vocabulary. Many threads can share it, and those that ask for one grammar at the same
-/// time compile it once.
+/// time compile it once. Dropping it cancels its precomputing.
 pub struct Cache {
     vocabulary: Vocabulary,
     reader: Reader,
@@ -89,15 +94,18 @@ pub struct Cache {
 struct Store {
     shelf: Mutex<Shelf>,
     folder: Option<Folder>,
+    /// How each grammar is compiled at first.
+    options: CompileOptions,
     log: Logger,
 }
 
 impl Cache {
     /// An empty cache. It is an error if the folder is missing and cannot be made.
     pub fn new(vocabulary: &Vocabulary, options: CacheOptions) -> Result<Self> {
-        let CacheOptions { max_bytes, folder, max_folder_bytes, threads, reader, log } = options;
+        let CacheOptions { max_bytes, folder, max_folder_bytes, threads, reader, limits, log } = options;
         let folder = folder.map(|path| Folder::open(&path, max_folder_bytes, vocabulary, log.clone())).transpose()?;
-        let store = Arc::new(Store { shelf: Mutex::new(Shelf::new(max_bytes)), folder, log });
+        let options = CompileOptions { precompute: false, threads: Some(1), limits, ..CompileOptions::default() };
+        let store = Arc::new(Store { shelf: Mutex::new(Shelf::new(max_bytes)), folder, options, log });
         let worker = Arc::clone(&store);
         let background = Background::new(threads, Box::new(move |key, may_go_on| worker.precompute(key, may_go_on)));
         let (keys_by_text, turns, hits, loads, compiles) = Default::default();
@@ -116,24 +124,34 @@ impl Cache {
 
     /// The compiled grammar for a request. A text that came before costs one hash.
     pub fn get(&self, request: Request) -> Result<CompiledGrammar> {
-        let text = Key::of_text(request);
-        let known = || self.in_memory(self.keys_by_text.get(text)?);
-        self.turns.find_or_make(text, known, || {
-            let grammar = self.reader.read(request)?;
-            let key = Key::of_grammar(&grammar, &self.vocabulary)?;
-            self.keys_by_text.put(text, key);
-            self.compile_under(key, &grammar)
+        self.limited(|| {
+            let text = request.key()?;
+            let parse_and_compile = || {
+                let grammar = self.reader.read(request)?;
+                let key = Key::of_grammar(&grammar, &self.vocabulary)?;
+                self.keys_by_text.put(text, key);
+                self.compile_under(key, &grammar)
+            };
+            self.turns.find_or_make(text, || self.known_by_text(text), parse_and_compile)
         })
     }
 
     /// Like [`get`](Self::get), but only for a text that came before and is still in memory. It never takes long.
     pub fn find(&self, request: Request) -> Option<CompiledGrammar> {
-        self.in_memory(self.keys_by_text.get(Key::of_text(request))?)
+        self.known_by_text(self.limited(|| request.key()).ok()?)
     }
 
     /// The compiled form of a grammar that is already parsed.
     pub fn compile(&self, grammar: &Grammar) -> Result<CompiledGrammar> {
-        self.compile_under(Key::of_grammar(grammar, &self.vocabulary)?, grammar)
+        self.limited(|| self.compile_under(Key::of_grammar(grammar, &self.vocabulary)?, grammar))
+    }
+
+    fn limited<T>(&self, job: impl FnOnce() -> T) -> T {
+        self.store.options.limits.apply(job)
+    }
+
+    fn known_by_text(&self, text: Key) -> Option<CompiledGrammar> {
+        self.in_memory(self.keys_by_text.get(text)?)
     }
 
     fn compile_under(&self, key: Key, grammar: &Grammar) -> Result<CompiledGrammar> {
@@ -155,7 +173,7 @@ impl Cache {
     }
 
     fn bring_in(&self, key: Key, grammar: &Grammar) -> Result<CompiledGrammar> {
-        let Store { shelf, folder, log } = &*self.store;
+        let Store { shelf, folder, options, log } = &*self.store;
         grammar.warnings().iter().for_each(|warning| log(Level::Warn, warning.clone()));
         if let Some(compiled) = folder.as_ref().and_then(|folder| folder.load(key)) {
             self.loads.fetch_add(1, Relaxed);
@@ -163,8 +181,7 @@ impl Cache {
             return Ok(compiled);
         }
         log(Level::Info, format!("cache miss: compiling {}", name_of(key)));
-        let options = CompileOptions { precompute: false, threads: Some(1), ..CompileOptions::default() };
-        let compiled = crate::compile(grammar, &self.vocabulary, &options)?;
+        let compiled = crate::compile(grammar, &self.vocabulary, options)?;
         self.compiles.fetch_add(1, Relaxed);
         lock(shelf).insert(key, Entry::new(grammar, compiled.clone(), true));
         self.background.submit(key);
@@ -186,7 +203,7 @@ impl Cache {
         }
     }
 
-    /// Drops every grammar from memory. Those that are in use live on with their matchers.
+    /// Drops every grammar from memory, and cancels its precompute. Those that are in use live on with their matchers.
     pub fn clear(&self) {
         lock(&self.store.shelf).clear();
     }
@@ -208,13 +225,15 @@ impl Cache {
 }
 
 impl Store {
+    /// Finishes one grammar and saves it. That is given up if the grammar leaves the shelf, and put off by a pause.
     fn precompute(&self, key: Key, may_go_on: &dyn Fn() -> ControlFlow<()>) -> ControlFlow<()> {
-        let take = |entry: &mut Entry| std::mem::take(&mut entry.awaits_precompute).then(|| entry.compiled.clone());
-        let Some(compiled) = lock(&self.shelf).peek(key).and_then(take) else { return ControlFlow::Continue(()) };
-        let result = compiled.precompute_with_progress(|_| may_go_on());
+        let Some(claim) = lock(&self.shelf).peek(key).and_then(Entry::claim) else { return ControlFlow::Continue(()) };
+        let progress = |_| if claim.has_lapsed() { ControlFlow::Break(()) } else { may_go_on() };
+        let precomputed = claim.compiled.precompute_with_progress(progress);
         lock(&self.shelf).weigh(key);
-        match result {
-            Ok(()) => self.folder.iter().for_each(|folder| folder.save(key, &compiled)),
+        match precomputed.and_then(|()| self.save(key, &claim.compiled, progress)) {
+            Ok(()) => {}
+            Err(Error::Cancelled) if claim.has_lapsed() => {}
             Err(Error::Cancelled) => {
                 lock(&self.shelf).peek(key).into_iter().for_each(|entry| entry.awaits_precompute = true);
                 return ControlFlow::Break(());
@@ -223,33 +242,32 @@ impl Store {
         }
         ControlFlow::Continue(())
     }
-}
 
-/// Lets one thread at a time work on each key.
-#[derive(Default)]
-struct Turns {
-    taken: Mutex<HashSet<Key>>,
-    returned: Condvar,
-}
-
-struct Turn<'a>(&'a Turns, Key);
-
-impl Turns {
-    /// What `find` gives, or else `make`, which must let `find` succeed for the threads that waited meanwhile.
-    fn find_or_make<T>(&self, key: Key, find: impl Fn() -> Option<T>, make: impl FnOnce() -> Result<T>) -> Result<T> {
-        if let Some(found) = find() {
-            return Ok(found);
-        }
-        let waited = self.returned.wait_while(lock(&self.taken), |taken| !taken.insert(key));
-        drop(waited.unwrap_or_else(PoisonError::into_inner));
-        let _turn = Turn(self, key);
-        find().map_or_else(make, Ok)
+    fn save(&self, key: Key, lazy: &CompiledGrammar, progress: impl Fn(Progress) -> ControlFlow<()>) -> Result<()> {
+        let Some(folder) = self.folder.as_ref().filter(|folder| folder.has_room()) else { return Ok(()) };
+        // A blob needs tables that were filled in order. `to_bytes` would make those too, but cannot be cancelled.
+        let (options, grammar) = (CompileOptions { precompute: true, ..self.options }, lazy.grammar()?);
+        let eager = options.limits.apply(|| compile_with_progress(grammar, &lazy.vocabulary(), &options, progress))?;
+        folder.save(key, &eager.to_bytes()?);
+        Ok(())
     }
 }
 
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        lock(&self.0.taken).remove(&self.1);
-        self.0.returned.notify_all();
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_precompute_is_given_up_when_its_grammar_is_evicted() {
+        let vocabulary = Vocabulary::new((0..=255).map(|byte| vec![byte]), &[], &[]).unwrap();
+        let options = CacheOptions { max_bytes: 100_000, threads: 0, ..CacheOptions::default() };
+        let (cache, grammar) = (Cache::new(&vocabulary, options).unwrap(), Grammar::from_regex("abc").unwrap());
+        let compiled = cache.compile(&grammar).unwrap();
+        let crowd_out = || {
+            ["x", "y", "z"].into_iter().for_each(|pattern| drop(cache.get(Request::Regex(pattern)).unwrap()));
+            ControlFlow::Continue(())
+        };
+        let outcome = cache.store.precompute(Key::of_grammar(&grammar, &vocabulary).unwrap(), &crowd_out);
+        assert!(outcome.is_continue() && !compiled.stats().complete);
     }
 }

@@ -33,7 +33,7 @@ pub(super) struct Folder {
     vocabulary: Vocabulary,
     log: Logger,
     max_bytes: u64,
-    /// How much more may be written. It is counted at the first write.
+    /// How much more may be written. It is counted when first needed.
     room: OnceLock<AtomicU64>,
     otherwise_named: OnceLock<HashMap<Key, PathBuf>>,
 }
@@ -91,29 +91,31 @@ impl Folder {
         None
     }
 
-    pub fn save(&self, key: Key, compiled: &CompiledGrammar) {
-        let room = self.room.get_or_init(|| {
+    fn room(&self) -> &AtomicU64 {
+        self.room.get_or_init(|| {
             let used = self.blobs().filter_map(|path| Some(path.metadata().ok()?.len())).sum();
             self.max_bytes.saturating_sub(used).into()
-        });
-        if room.load(Relaxed) == 0 {
-            return;
+        })
+    }
+
+    /// False once the folder has turned out to be full or read-only.
+    pub fn has_room(&self) -> bool {
+        self.room().load(Relaxed) > 0
+    }
+
+    pub fn save(&self, key: Key, blob: &[u8]) {
+        if self.room().fetch_update(Relaxed, Relaxed, |room| room.checked_sub(blob.len() as u64)).is_err() {
+            return self.stop_writing("full");
         }
-        let stop_writing = |why| {
-            room.store(0, Relaxed);
-            (self.log)(Level::Info, format!("{} is {why}, so no more blobs are saved there", self.path.display()));
-        };
-        let written = compiled.to_bytes().and_then(|blob| {
-            match room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(blob.len() as u64)) {
-                Ok(_) => write_atomically(self.path.join(name_of(key)), &blob)?,
-                Err(_) => stop_writing("full"),
-            }
-            Ok(())
-        });
-        match written.map_err(|error| (error.kind(), error)) {
-            Ok(()) => {}
-            Err((ErrorKind::Io(PermissionDenied | ReadOnlyFilesystem), _)) => stop_writing("read-only"),
-            Err((_, error)) => (self.log)(Level::Warn, format!("a blob was not saved: {error}")),
+        let Err(error) = write_atomically(self.path.join(name_of(key)), blob) else { return };
+        match error.kind() {
+            ErrorKind::Io(PermissionDenied | ReadOnlyFilesystem) => self.stop_writing("read-only"),
+            _ => (self.log)(Level::Warn, format!("a blob was not saved: {error}")),
         }
+    }
+
+    fn stop_writing(&self, why: &str) {
+        self.room().store(0, Relaxed);
+        (self.log)(Level::Info, format!("{} is {why}, so no more blobs are saved there", self.path.display()));
     }
 }

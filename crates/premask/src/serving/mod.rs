@@ -18,16 +18,20 @@
 mod background;
 mod batch;
 mod cache;
+mod drafts;
 mod folder;
 mod key;
 mod request;
 mod sequence;
 mod shelf;
+mod tracks;
+mod turns;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use batch::{Batch, apply_bitmask_over_bans};
 pub use cache::{Cache, CacheOptions, CacheStats, Logger};
+pub use drafts::Draft;
 pub use folder::blob_name;
 pub use log::Level;
 pub use request::{Reader, Request};

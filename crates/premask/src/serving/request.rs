@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
+use gbnf_frontend::limits::check_source;
 use lru::LruCache;
 
 use super::key::Key;
@@ -44,9 +45,24 @@ impl<'a> Request<'a> {
             _ => return None,
         })
     }
+
+    /// A name for its exact text. One that is too long is refused before it is hashed.
+    pub(super) fn key(self) -> Result<Key> {
+        self.check_length().map(|()| Key::of_text(self))
+    }
+
+    fn check_length(self) -> Result<()> {
+        let text = match self {
+            Self::JsonObject => "",
+            Self::Json(text) | Self::Regex(text) | Self::Choice(text) => text,
+            Self::Grammar(text) | Self::StructuralTag(text) => text,
+        };
+        check_source(text.len()).map_err(|error| GrammarError::locate(error, None))
+    }
 }
 
-/// Turns requests into grammars, with one server's options.
+/// Turns requests into grammars, with one server's options. Like all reading, it obeys the
+/// [limits in force](crate::Limits::apply).
 #[derive(Debug)]
 pub struct Reader {
     options: SchemaOptions,
@@ -68,6 +84,7 @@ impl Reader {
 
     /// The grammar that `request` asks for.
     pub fn read(&self, request: Request) -> Result<Grammar> {
+        request.check_length()?;
         let document = |uri: &str| self.documents.get(uri).cloned();
         match request {
             Request::Json(text) => Grammar::from_json_schema_with_documents(text, &self.options, document),
@@ -86,7 +103,7 @@ impl Reader {
     /// Fails if [`read`](Self::read) would. This is for a process that only admits requests, and a text that has
     /// passed once is not parsed again.
     pub fn check(&self, request: Request) -> Result<()> {
-        let text = Key::of_text(request);
+        let text = request.key()?;
         if self.valid.get(text).is_none() {
             self.read(request)?;
             self.valid.put(text, ());

@@ -1,5 +1,7 @@
 //! Compiled grammars in memory, under a byte cap. The one that has gone unused for longest is dropped first.
 
+use std::sync::{Arc, Weak};
+
 use lru::LruCache;
 
 use super::key::Key;
@@ -21,6 +23,8 @@ pub(super) struct Entry {
     pub compiled: CompiledGrammar,
     /// Whether no background thread has taken it yet.
     pub awaits_precompute: bool,
+    /// It lives as long as the entry, so that work on the entry can tell without a lock whether it is still wanted.
+    presence: Arc<()>,
     source_bytes: usize,
     bytes: usize,
 }
@@ -29,7 +33,26 @@ impl Entry {
     pub fn new(grammar: &Grammar, compiled: CompiledGrammar, awaits_precompute: bool) -> Self {
         let text_bytes = grammar.recipe.text().map_or(0, str::len);
         let source_bytes = BYTES_PER_GRAMMAR + text_bytes + BYTES_PER_EXPR * grammar.ir.exprs().len();
-        Self { compiled, awaits_precompute, source_bytes, bytes: 0 }
+        Self { compiled, awaits_precompute, presence: Arc::default(), source_bytes, bytes: 0 }
+    }
+
+    /// Gives the precompute to the caller, unless it is taken or done.
+    pub fn claim(&mut self) -> Option<Claim> {
+        let claim = || Claim { compiled: self.compiled.clone(), presence: Arc::downgrade(&self.presence) };
+        std::mem::take(&mut self.awaits_precompute).then(claim)
+    }
+}
+
+/// The right to precompute one entry.
+pub(super) struct Claim {
+    pub compiled: CompiledGrammar,
+    presence: Weak<()>,
+}
+
+impl Claim {
+    /// Whether its entry has left the shelf.
+    pub fn has_lapsed(&self) -> bool {
+        self.presence.strong_count() == 0
     }
 }
 

@@ -1,7 +1,7 @@
 use std::sync::Barrier;
 
 use premask::serving::{Cache, CacheOptions, Reader, Request};
-use premask::{Grammar, SchemaOptions, Whitespace};
+use premask::{ErrorKind, Grammar, Limits, SchemaOptions, Whitespace};
 
 use crate::{logged_cache, matches, vocabulary};
 
@@ -86,6 +86,25 @@ fn an_interrupted_precompute_is_taken_up_again() {
 }
 
 #[test]
+fn limits_hold_for_reading_and_for_matching() {
+    let limits = Limits { max_source_bytes: 100, max_nesting: 3, max_configs: 0, ..Limits::DEFAULT };
+    let (strict, usual) = (cache(CacheOptions { limits, ..CacheOptions::default() }), cache(CacheOptions::default()));
+    let long = format!("[{}\"a\"]", " ".repeat(100));
+    for (request, name) in
+        [(Request::Choice(&long), "max_source_bytes"), (Request::Grammar(r#"root ::= ((((("a")))))"#), "max_nesting")]
+    {
+        for error in [strict.get(request).unwrap_err(), limits.apply(|| Reader::default().check(request)).unwrap_err()]
+        {
+            assert!(error.kind() == ErrorKind::Limit && error.to_string().contains(name), "{error}");
+        }
+        assert!(matches(&usual.get(request).unwrap(), "a"));
+    }
+    let nested = Request::Grammar(r#"root ::= "(" root* ")""#);
+    assert!(strict.get(nested).unwrap().matcher().accept_bytes(b"(())").is_err());
+    assert!(matches(&usual.get(nested).unwrap(), "(())"));
+}
+
+#[test]
 fn the_queue_is_bounded_and_a_grammar_that_missed_it_gets_another_chance() {
     let cache = cache(CacheOptions::default());
     cache.pause();
@@ -130,6 +149,22 @@ fn the_cap_drops_the_least_recently_used() {
     assert!(cache.find(Request::Regex("kept")).is_some() && cache.find(Request::Regex("first")).is_none());
     assert_eq!(cache.stats().compiles, cache.stats().evictions + cache.stats().grammars as u64);
     assert!(matches(&first, "first"));
+}
+
+#[test]
+fn memory_levels_off_over_changing_grammars() {
+    // With no background threads, this thread makes every allocation.
+    let cache = cache(CacheOptions { max_bytes: 1 << 20, threads: 0, ..CacheOptions::default() });
+    let growth = |numbers: std::ops::Range<usize>| {
+        let serve = |number| {
+            let compiled = cache.get(Request::Json(&format!(r#"{{"items": {{"const": {number}}}}}"#))).unwrap();
+            compiled.matcher().fill_bitmask(&mut [0; 9]).unwrap();
+        };
+        allocation_counter::measure(|| numbers.for_each(serve)).bytes_current
+    };
+    let (filling, full) = (growth(0..100), growth(100..600));
+    // All that still grows is the record of texts, by about 150 bytes for each and up to its own cap.
+    assert!(filling > 500_000 && full < 500 * 200, "{filling} bytes, and then {full} more");
 }
 
 #[test]

@@ -1,7 +1,7 @@
-use premask::serving::{Batch, Sequence, apply_bitmask_over_bans};
+use premask::serving::{Batch, Draft, Sequence, apply_bitmask_over_bans};
 use premask::{CompileOptions, CompiledGrammar, Grammar, TokenId, Vocabulary, allowed_tokens};
 use rand::rngs::SmallRng;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
 
 use crate::{EOS, vocabulary};
@@ -90,6 +90,85 @@ fn a_batch_agrees_with_new_matchers_however_its_rows_move() {
             }));
         }
     }
+}
+
+#[test]
+fn long_rows_that_differ_only_near_their_start_are_told_apart() {
+    let compiled = compile(r#"root ::= "(" root ")" | "[" root "]" | "{" root "}" | "a"*"#, &vocabulary(&[]));
+    let starts = [Sequence::new(&compiled, None, None).unwrap()];
+    for seed in 0..10 {
+        let random = &mut SmallRng::seed_from_u64(seed);
+        let mut rows = vec![Vec::<i64>::new(); 6];
+        let mut batch = Batch::new(&starts, &[&[][..]; 6]).unwrap();
+        for step in 0..400 {
+            let mut masks = [[0; 9]; 6];
+            let slices = Vec::from_iter(rows.iter().map(Vec::as_slice));
+            batch.fill_bitmasks(&slices, masks.iter_mut().map(|mask| &mut mask[..])).unwrap();
+            for ((row, mask), sequence) in rows.iter().zip(masks).zip(batch.sequences()) {
+                let mut fresh = starts[0].clone();
+                assert!(fresh.accept_tokens(&Vec::from_iter(row.iter().map(|&id| id as TokenId))).unwrap());
+                assert!(sequence.matcher().history().eq(fresh.matcher().history()), "seed {seed}, step {step}");
+                assert_eq!(allowed_tokens(&mask), allowed(&mut fresh).0);
+            }
+
+            let back = if random.random_bool(0.01) { random.random_range(0..80) } else { 0 };
+            let length = rows[0].len().saturating_sub(back);
+            rows.shuffle(random);
+            if random.random_bool(0.02) {
+                rows[0] = rows[1].clone();
+            }
+            for row in &mut rows {
+                row.truncate(length);
+                row.push(if length < 3 { *b"([{".choose(random).unwrap() } else { b'a' }.into());
+            }
+        }
+    }
+}
+
+#[test]
+fn a_row_that_is_rewritten_from_its_start_is_read_again() {
+    let compiled = compile(r#"root ::= "a"* | "b"*"#, &vocabulary(&[]));
+    let mut batch = Batch::new(&[Sequence::new(&compiled, None, None).unwrap()], &[&[]]).unwrap();
+    for length in 1..=200 {
+        let (token, mut mask) = (if length < 200 { A } else { B }, [0; 9]);
+        batch.fill_bitmasks(&[&vec![token.into(); length]], [&mut mask[..]]).unwrap();
+        assert_eq!(allowed_tokens(&mask), [token, EOS]);
+    }
+}
+
+/// The tokens that are allowed after each node, or `None` for all; and whether filling the masks went well.
+fn allowed_along(sequence: &mut Sequence, tree: &[Draft]) -> (Vec<Option<Vec<TokenId>>>, bool) {
+    let mut masks = vec![[7; 9]; tree.len()];
+    let is_ok = sequence.fill_bitmasks(tree, &mut Vec::from_iter(masks.iter_mut().map(|mask| &mut mask[..]))).is_ok();
+    assert_eq!(sequence.matcher().history().len(), 0);
+    (masks.iter().map(|mask| (*mask != [u32::MAX; 9]).then(|| allowed_tokens(mask))).collect(), is_ok)
+}
+
+#[test]
+fn masks_follow_a_tree_of_drafts() {
+    let compiled = compile(r#"root ::= "ab" | "ba""#, &vocabulary(&[]));
+    let sequence = &mut Sequence::new(&compiled, None, None).unwrap();
+    let (a, b, both, end) = (Some(vec![A]), Some(vec![B]), Some(vec![A, B]), Some(vec![EOS]));
+    let chain = Vec::from_iter(Draft::chain([A, B, EOS, A].into_iter()));
+    assert_eq!(allowed_along(sequence, &chain), (vec![both.clone(), b.clone(), end.clone(), None, None], true));
+
+    // The root has the children `a`, 7 and `b`, and the first two have a child `b`.
+    let links = [(0, Some(1), None), (A, Some(4), Some(2)), (7, Some(5), Some(3)), (B, None, None)];
+    let links = links.into_iter().chain([(B, None, None); 2]);
+    let mut tree =
+        Vec::from_iter(links.map(|(token, first_child, next_sibling)| Draft { token, first_child, next_sibling }));
+    let expected = (vec![both, b, None, a, end, None], true);
+    assert_eq!(allowed_along(sequence, &tree), expected);
+    (tree[3].first_child, tree[3].next_sibling) = (Some(99), Some(1));
+    assert_eq!(allowed_along(sequence, &tree), expected);
+}
+
+#[test]
+fn a_dead_end_among_drafts_allows_only_a_stop() {
+    let compiled = compile(r#"root ::= "a" "b" "c""#, &vocabulary(&[]));
+    let mut sequence = Sequence::new(&compiled, Some(&[B]), None).unwrap();
+    let chain = Vec::from_iter(Draft::chain([A, B].into_iter()));
+    assert_eq!(allowed_along(&mut sequence, &chain), (vec![Some(vec![A]), Some(vec![B]), None], false));
 }
 
 #[test]

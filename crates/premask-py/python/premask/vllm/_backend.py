@@ -12,6 +12,7 @@ from vllm.v1.structured_output.request import get_structured_output_key
 
 from premask._plugins import Settings, as_array
 from premask._premask import CompiledGrammar, Error
+from premask._serving import fill_along_chains
 from premask.serving import Reader, Sequence
 
 # vLLM shows only the loggers that are under its own.
@@ -19,12 +20,14 @@ logger = init_logger("vllm.premask")
 
 _create_grammar = StructuredOutputManager._create_grammar
 _get_constraint_bounds = StructuredOutputManager._get_constraint_bounds
+_grammar_bitmask = StructuredOutputManager.grammar_bitmask
 
 
 def install(settings: Settings) -> None:
     Backend.settings, Backend.reader = settings, settings.reader()
     structured_output.XgrammarBackend = backend_xgrammar.XgrammarBackend = Backend
     backend_xgrammar.validate_xgrammar_grammar = Backend.validate
+    StructuredOutputManager.grammar_bitmask = _fill_whole_batch
     # A backend is never shown the request, so its limit and its reasoning have to be read in the manager.
     budget = settings.token_budget
     StructuredOutputManager._create_grammar = staticmethod(_create_with_budget if budget else _create_grammar)
@@ -43,6 +46,8 @@ class Backend(StructuredOutputBackend):
         super().__init__(vllm_config, tokenizer, vocab_size)
         compact = vllm_config.structured_outputs_config.disable_any_whitespace
         self.cache = self.settings.cache(tokenizer, vocab_size, None, compact=compact, logger=logger)
+        self.rows_per_request = vllm_config.num_spec_tokens_for_verification + 1
+        self.is_diffusion = vllm_config.model_config.is_diffusion
 
     @classmethod
     def validate(cls, sampling_params: Any) -> None:
@@ -82,7 +87,7 @@ class Grammar(StructuredOutputGrammar):
         try:
             return self.sequence.accept_tokens(tokens)
         except Error as error:
-            logger.error("premask: request %s cannot go on: %s", request_id, error)
+            _report(request_id, error)
             return False
 
     def validate_tokens(self, tokens: list[int]) -> list[int]:
@@ -96,6 +101,35 @@ class Grammar(StructuredOutputGrammar):
 
     def reset(self) -> None:
         self.sequence.reset()
+
+
+def _report(request_id: str, fault: object) -> None:
+    logger.error("premask: request %s cannot go on: %s", request_id, fault)
+
+
+def _fill_whole_batch(
+    manager: Any, requests: dict[str, Any], request_ids: list[str], drafts: dict[str, list[int]]
+) -> Any:
+    """Makes a step's masks in one call, since vLLM's own loop over the rows takes longer than filling them.
+
+    That loop still serves the first step, which allocates the bitmask, and any step in which a request is reasoning.
+    """
+    backend, bitmask = manager.backends.get("xgrammar"), manager._grammar_bitmask
+    if type(backend) is not Backend or backend.is_diffusion or bitmask is None or not request_ids:
+        return _grammar_bitmask(manager, requests, request_ids, drafts)
+    sequences = []
+    for request_id in request_ids:
+        request = requests[request_id]
+        constraint = request.structured_output_request
+        is_reasoning = not constraint.reasoning_ended and _get_constraint_bounds(manager, request, ()).constraint_start
+        if is_reasoning or type(constraint._grammar) is not Grammar:
+            return _grammar_bitmask(manager, requests, request_ids, drafts)
+        sequences.append(constraint._grammar.sequence)
+    masks = as_array(bitmask)[: len(sequences) * backend.rows_per_request]
+    tokens = [drafts.get(request_id, ()) for request_id in request_ids] if drafts else ()
+    for index, fault in fill_along_chains(sequences, masks, backend.rows_per_request, tokens):
+        _report(request_ids[index], fault)
+    return masks
 
 
 def _create_with_budget(request: Any, backend: Any) -> Any:
