@@ -73,6 +73,10 @@ typedef struct {
     size_t length;
 } PremaskText;
 
+// Is called often on the calling thread while masks are precomputed. False cancels: to cancel from another thread,
+// read an atomic flag here.
+typedef bool (*PremaskProgress)(void *context, size_t done, size_t known);
+
 // How to compile. Start from `premask_compile_options_default`.
 typedef struct {
     // Whether to compute every mask now. If not, each is computed when a matcher first needs it.
@@ -87,8 +91,8 @@ typedef struct {
     uint64_t precompute_work;
     // The most ways in which the output may be read at once.
     size_t max_configs;
-    // Unless it is NULL, this is called often on the calling thread while masks are precomputed. False cancels.
-    bool (*progress)(void *context, size_t done, size_t known);
+    // It may be NULL.
+    PremaskProgress progress;
     void *progress_context;
 } PremaskCompileOptions;
 
@@ -183,6 +187,12 @@ typedef struct {
     size_t length;
 } PremaskElements;
 
+// A new value for one limit, such as `{"max_nesting", 100}`.
+typedef struct {
+    const char *name;
+    uint64_t value;
+} PremaskLimit;
+
 // Token ids that are yours to free.
 typedef struct {
     uint32_t *data;
@@ -209,7 +219,7 @@ const char *premask_version(void);
 // The text of a string that ends in a NUL byte. For NULL, it is a text that every call refuses.
 PremaskText premask_text(const char *string);
 
-// The options that NULL stands for.
+// The options that NULL stands for. Inside `premask_with_limits`, they have its limits.
 PremaskCompileOptions premask_compile_options_default(void);
 
 // Compiles `grammar` for `vocabulary`. `options` may be NULL.
@@ -220,6 +230,11 @@ PremaskError *premask_compile(const PremaskGrammar *grammar,
 
 // Computes the masks that a lazy grammar still lacks. Matchers can run meanwhile, on other threads.
 PremaskError *premask_compiled_precompute(const PremaskCompiledGrammar *compiled);
+
+// The same, with a callback like that of `PremaskCompileOptions`. What was done before it cancels is kept.
+PremaskError *premask_compiled_precompute_with_progress(const PremaskCompiledGrammar *compiled,
+                                                        PremaskProgress progress,
+                                                        void *context);
 
 // Its sizes.
 PremaskError *premask_compiled_stats(const PremaskCompiledGrammar *compiled, PremaskStats *out);
@@ -330,6 +345,15 @@ PremaskText premask_grammar_warning(const PremaskGrammar *grammar, size_t index)
 
 // Frees a grammar. What was compiled from it stays valid.
 void premask_grammar_free(PremaskGrammar *grammar);
+
+// Calls `job` with `context`, and returns its result. Meanwhile, each grammar that this thread reads, compiles or loads
+// is held to `limits`. Those that are not named stay as they were.
+//
+// `job` must return: it cannot leave by an exception or by `longjmp`.
+PremaskError *premask_with_limits(const PremaskLimit *limits,
+                                  size_t count,
+                                  PremaskError *(*job)(void *context),
+                                  void *context);
 
 // Fills `count` rows of `words` words each, one for each matcher. The row of a NULL matcher allows everything.
 //

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::ops::ControlFlow;
 
-use premask::{CompileOptions, CompiledGrammar, Limits};
+use premask::{CompileOptions, CompiledGrammar, Limits, Progress};
 
 use crate::borrowed::{array, file_path, required};
 use crate::error::{PremaskError, create, guard, produce};
@@ -14,6 +14,10 @@ use crate::vocabulary::PremaskVocabulary;
 
 /// A grammar compiled for one vocabulary.
 pub struct PremaskCompiledGrammar(pub(crate) CompiledGrammar);
+
+/// Is called often on the calling thread while masks are precomputed. False cancels: to cancel from another thread,
+/// read an atomic flag here.
+pub type PremaskProgress = Option<unsafe extern "C" fn(context: *mut c_void, done: usize, known: usize) -> bool>;
 
 /// How to compile. Start from `premask_compile_options_default`.
 #[repr(C)]
@@ -30,8 +34,8 @@ pub struct PremaskCompileOptions {
     precompute_work: u64,
     /// The most ways in which the output may be read at once.
     max_configs: usize,
-    /// Unless it is NULL, this is called often on the calling thread while masks are precomputed. False cancels.
-    progress: Option<unsafe extern "C" fn(context: *mut c_void, done: usize, known: usize) -> bool>,
+    /// It may be NULL.
+    progress: PremaskProgress,
     progress_context: *mut c_void,
 }
 
@@ -51,7 +55,7 @@ pub struct PremaskStats {
     table_bytes: usize,
 }
 
-/// The options that NULL stands for.
+/// The options that NULL stands for. Inside `premask_with_limits`, they have its limits.
 #[unsafe(no_mangle)]
 pub extern "C" fn premask_compile_options_default() -> PremaskCompileOptions {
     let CompileOptions { precompute, threads, limits, .. } = CompileOptions::default();
@@ -72,16 +76,19 @@ impl PremaskCompileOptions {
         let &Self { precompute, threads, max_states, precompute_bytes, precompute_work, max_configs, .. } = self;
         let mut options =
             CompileOptions { precompute, threads: (threads > 0).then_some(threads), ..Default::default() };
-        options.limits = Limits { max_states, precompute_bytes, precompute_work, max_configs, ..Limits::DEFAULT };
+        options.limits = Limits { max_states, precompute_bytes, precompute_work, max_configs, ..options.limits };
         options
     }
+}
 
-    fn report(&self, progress: premask::Progress) -> ControlFlow<()> {
-        // SAFETY: the callback and its context came together from C.
-        let ask = |callback: unsafe extern "C" fn(_, _, _) -> _| unsafe {
-            callback(self.progress_context, progress.done, progress.known)
-        };
-        if self.progress.is_none_or(ask) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+/// # Safety
+///
+/// `callback` may be called with `context`, on this thread.
+unsafe fn reporter(callback: PremaskProgress, context: *mut c_void) -> impl Fn(Progress) -> ControlFlow<()> {
+    move |Progress { done, known }| {
+        // SAFETY: the caller promises this.
+        let goes_on = callback.is_none_or(|callback| unsafe { callback(context, done, known) });
+        if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     }
 }
 
@@ -97,7 +104,7 @@ pub extern "C" fn premask_compile(
         let (grammar, vocabulary) = (&required(grammar, "grammar")?.0, &required(vocabulary, "vocabulary")?.0);
         let defaults = premask_compile_options_default();
         let options = options.unwrap_or(&defaults);
-        let report = |progress| options.report(progress);
+        let report = unsafe { reporter(options.progress, options.progress_context) };
         Ok(PremaskCompiledGrammar(premask::compile_with_progress(grammar, vocabulary, &options.read(), report)?))
     })
 }
@@ -106,6 +113,16 @@ pub extern "C" fn premask_compile(
 #[unsafe(no_mangle)]
 pub extern "C" fn premask_compiled_precompute(compiled: Option<&PremaskCompiledGrammar>) -> Option<Box<PremaskError>> {
     guard(|| Ok(required(compiled, "compiled")?.0.precompute()?))
+}
+
+/// The same, with a callback like that of `PremaskCompileOptions`. What was done before it cancels is kept.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn premask_compiled_precompute_with_progress(
+    compiled: Option<&PremaskCompiledGrammar>,
+    progress: PremaskProgress,
+    context: *mut c_void,
+) -> Option<Box<PremaskError>> {
+    guard(|| Ok(required(compiled, "compiled")?.0.precompute_with_progress(unsafe { reporter(progress, context) })?))
 }
 
 /// Its sizes.

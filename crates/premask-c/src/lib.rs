@@ -11,6 +11,7 @@ mod borrowed;
 mod compiled;
 mod error;
 mod grammar;
+mod limits;
 mod mask;
 mod matcher;
 mod options;

@@ -1,9 +1,8 @@
 //! The `GRAMMAR` argument, and the flags that say how to read and compile it.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use premask::{
     BlobInfo, CompileOptions, CompiledGrammar, Grammar, Kind, ReadOptions, SchemaOptions, TokenId, ToolOptions,
@@ -12,10 +11,16 @@ use premask::{
 
 use crate::report::{self, Spinner};
 use crate::schema_flags::SchemaFlags;
+use crate::stream::{STDIN, Stream};
 use crate::tool_flags::ToolFlags;
 use crate::trigger_flags::TriggerFlags;
 
 pub const GRAMMAR_HELP: &str = "A grammar file, builtin:NAME, a blob, or - for standard input";
+
+/// Enough of a file to tell a blob from a grammar.
+const HEAD_BYTES: usize = 64;
+/// The format of a blob allows no more.
+const MAX_BLOB_BYTES: usize = u32::MAX as usize;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Grammar and tokenizer")]
@@ -70,34 +75,27 @@ impl Flags {
             documents: Some(&find),
         };
         let triggers = self.triggers.triggers();
-        let source = |grammar: Grammar| match &triggers {
-            Some(triggers) => grammar.lazy(triggers).map(Source::Grammar),
-            None => Ok(Source::Grammar(grammar)),
-        };
-        let source = if let Some(name) = builtin_name(argument) {
-            source(Grammar::from_text(Grammar::builtin_text(name)?, &ReadOptions { kind: None, ..options })?)?
+        let grammar = if let Some(name) = builtin_name(argument) {
+            Grammar::from_text(Grammar::builtin_text(name)?, &ReadOptions { kind: None, ..options })?
         } else {
-            let bytes = read_bytes(argument)?;
-            if BlobInfo::is_blob(&bytes)
-                || argument.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pmask"))
-            {
-                anyhow::ensure!(
-                    options.root.is_none()
-                        && triggers.is_none()
-                        && options.schema == SchemaOptions::default()
-                        && options.tools == ToolOptions::default(),
-                    "{}: a blob keeps the options that it was compiled with",
-                    argument.display()
-                );
-                Source::Blob(BlobInfo::read(&bytes).map_err(|error| error.in_file(argument))?, bytes)
-            } else {
-                source(Grammar::from_file_contents(argument, &bytes, &options)?)?
+            let mut stream = Stream::open(argument)?;
+            stream.ends_within(HEAD_BYTES)?;
+            if BlobInfo::is_blob(&stream.bytes) || has_blob_extension(argument) {
+                let is_plain = options.root.is_none()
+                    && triggers.is_none()
+                    && options.schema == SchemaOptions::default()
+                    && options.tools == ToolOptions::default();
+                ensure!(is_plain, "{}: a blob keeps the options that it was compiled with", argument.display());
+                return Input::of_blob(argument, stream);
             }
+            Grammar::from_file_contents(argument, &stream.into_source()?, &options)?
         };
-        if let Source::Grammar(grammar) = &source {
-            grammar.warnings().iter().for_each(|warning| report::warning(format!("{}: {warning}", argument.display())));
-        }
-        Ok(Input { argument: argument.into(), source })
+        let grammar = match &triggers {
+            Some(triggers) => grammar.lazy(triggers)?,
+            None => grammar,
+        };
+        grammar.warnings().iter().for_each(|warning| report::warning(format!("{}: {warning}", argument.display())));
+        Ok(Input { argument: argument.into(), source: Source::Grammar(grammar) })
     }
 
     /// Reads a `GRAMMAR` argument and makes it ready to match.
@@ -110,23 +108,17 @@ fn builtin_name(argument: &Path) -> Option<&str> {
     argument.to_str()?.strip_prefix("builtin:")
 }
 
+fn has_blob_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pmask"))
+}
+
 /// A short name for a `GRAMMAR` argument.
 pub fn stem(argument: &Path) -> String {
     match builtin_name(argument) {
         Some(name) => name.into(),
-        None if argument == Path::new("-") => "stdin".into(),
+        None if argument == Path::new(STDIN) => "stdin".into(),
         None => argument.file_stem().unwrap_or_default().to_string_lossy().into(),
     }
-}
-
-/// The contents of a file, or of standard input for `-`.
-pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    if path != Path::new("-") {
-        return std::fs::read(path).with_context(|| path.display().to_string());
-    }
-    let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes).context("standard input")?;
-    Ok(bytes)
 }
 
 pub struct Input {
@@ -140,6 +132,14 @@ pub enum Source {
 }
 
 impl Input {
+    fn of_blob(argument: &Path, mut stream: Stream) -> Result<Self> {
+        if BlobInfo::is_blob(&stream.bytes) {
+            stream.ends_within(MAX_BLOB_BYTES)?;
+        }
+        let info = BlobInfo::read(&stream.bytes).map_err(|error| error.in_file(argument))?;
+        Ok(Self { argument: argument.into(), source: Source::Blob(info, stream.bytes) })
+    }
+
     pub fn grammar(&self) -> Result<Grammar> {
         Ok(match &self.source {
             Source::Grammar(grammar) => grammar.clone(),

@@ -3,23 +3,34 @@
 
 mod commands;
 mod input;
+mod limit_flags;
 mod plot;
 mod report;
 mod schema_flags;
+mod stream;
 mod tool_flags;
 mod trigger_flags;
 
 use std::ffi::OsString;
 use std::io;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
 use commands::{Verdict, bench, check, compile, convert, inspect, mask, sample, verify};
+use limit_flags::LimitFlags;
 
 /// Makes a language model's output follow a grammar, with every token mask precomputed.
 ///
 /// Exit status: 0 for success, 1 when `check` or `verify` finds a mismatch, 2 for bad input.
 #[derive(Parser)]
 #[command(name = "premask", bin_name = "premask", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+#[derive(Subcommand)]
 enum Command {
     /// Precompute every mask and save the blob
     Compile(compile::Args),
@@ -39,17 +50,25 @@ enum Command {
     Convert(convert::Args),
 }
 
+impl Command {
+    fn run(&self) -> anyhow::Result<Verdict> {
+        match self {
+            Self::Compile(args) => compile::run(args),
+            Self::Mask(args) => mask::run(args),
+            Self::Check(args) => check::run(args),
+            Self::Verify(args) => verify::run(args),
+            Self::Bench(args) => bench::run(args),
+            Self::Sample(args) => sample::run(args),
+            Self::Inspect(args) => inspect::run(args),
+            Self::Convert(args) => convert::run(args),
+        }
+    }
+}
+
 /// Runs the command that `args` give, the first of which is the program's name. Returns the exit status.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
-    let outcome = match Command::try_parse_from(args) {
-        Ok(Command::Compile(args)) => compile::run(&args),
-        Ok(Command::Mask(args)) => mask::run(&args),
-        Ok(Command::Check(args)) => check::run(&args),
-        Ok(Command::Verify(args)) => verify::run(&args),
-        Ok(Command::Bench(args)) => bench::run(&args),
-        Ok(Command::Sample(args)) => sample::run(&args),
-        Ok(Command::Inspect(args)) => inspect::run(&args),
-        Ok(Command::Convert(args)) => convert::run(&args),
+    let outcome = match Arguments::try_parse_from(args) {
+        Ok(Arguments { command, limits }) => limits.limits().apply(|| command.run()),
         Err(usage) => {
             _ = usage.print();
             return if usage.use_stderr() { 2 } else { 0 };

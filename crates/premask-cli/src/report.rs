@@ -9,6 +9,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use premask::Progress;
 use serde::Serialize;
 
+use crate::limit_flags;
+
 #[derive(clap::Args)]
 pub struct Format {
     /// Print the report as JSON
@@ -30,7 +32,9 @@ pub fn print(bytes: impl AsRef<[u8]>) -> io::Result<()> {
 }
 
 pub fn error(error: &anyhow::Error) {
-    _ = writeln!(io::stderr(), "error: {error:#}");
+    let message = format!("{error:#}");
+    let hint = limit_flags::named_in(&message).map(|flag| format!("\nhint: {flag} raises this limit"));
+    _ = writeln!(io::stderr(), "error: {message}{}", hint.unwrap_or_default());
 }
 
 pub fn warning(message: impl Display) {

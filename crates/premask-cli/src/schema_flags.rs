@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use premask::{KeyOrder, SchemaOptions, Whitespace};
 
+use crate::stream::Stream;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "JSON Schema")]
 pub struct SchemaFlags {
@@ -43,7 +45,8 @@ impl SchemaFlags {
     pub fn documents(&self) -> Result<BTreeMap<String, String>> {
         let read = |flag: &String| {
             let (uri, file) = flag.rsplit_once('=').with_context(|| format!("--document {flag}: expected URI=FILE"))?;
-            Ok((uri.into(), std::fs::read_to_string(file).with_context(|| file.to_string())?))
+            let text = String::from_utf8(Stream::open(file.as_ref())?.into_source()?);
+            Ok((uri.into(), text.with_context(|| format!("{file}: the file must be saved as UTF-8"))?))
         };
         self.documents.iter().map(read).collect()
     }

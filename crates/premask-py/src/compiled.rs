@@ -38,13 +38,15 @@ pub fn compile(
 #[pymethods]
 impl CompiledGrammar {
     #[staticmethod]
-    fn load(py: Python, path: PathBuf, vocab: &Vocabulary) -> PyResult<Self> {
-        py.detach(|| premask::CompiledGrammar::load(path, &vocab.0)).map(Self).map_err(raise)
+    #[pyo3(signature = (path, vocab, *, limits = None))]
+    fn load(py: Python, path: PathBuf, vocab: &Vocabulary, limits: Option<&Limits>) -> PyResult<Self> {
+        Limits::detach(py, limits, || premask::CompiledGrammar::load(path, &vocab.0)).map(Self).map_err(raise)
     }
 
     #[staticmethod]
-    fn from_bytes(py: Python, blob: Cow<[u8]>, vocab: &Vocabulary) -> PyResult<Self> {
-        py.detach(|| premask::CompiledGrammar::from_bytes(&blob, &vocab.0)).map(Self).map_err(raise)
+    #[pyo3(signature = (blob, vocab, *, limits = None))]
+    fn from_bytes(py: Python, blob: Cow<[u8]>, vocab: &Vocabulary, limits: Option<&Limits>) -> PyResult<Self> {
+        Limits::detach(py, limits, || premask::CompiledGrammar::from_bytes(&blob, &vocab.0)).map(Self).map_err(raise)
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {

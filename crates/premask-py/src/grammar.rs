@@ -20,7 +20,7 @@ fn build(
     limits: Option<&Limits>,
     front_end: impl FnOnce() -> premask::Result<premask::Grammar> + Send,
 ) -> PyResult<Grammar> {
-    Limits::or_default(limits).apply(|| py.detach(front_end)).map(Grammar).map_err(raise)
+    Limits::detach(py, limits, front_end).map(Grammar).map_err(raise)
 }
 
 /// The items of an iterable that is not one string.

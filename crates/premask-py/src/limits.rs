@@ -17,6 +17,11 @@ impl Limits {
         limits.copied().unwrap_or_default().0
     }
 
+    /// Runs `job` within the limits of a `limits=` keyword, and without the GIL.
+    pub fn detach<T: Send>(py: Python, limits: Option<&Self>, job: impl FnOnce() -> T + Send) -> T {
+        py.detach(|| Self::or_default(limits).apply(job))
+    }
+
     fn fields(&self) -> Map<String, Value> {
         serde_json::to_value(self.0).and_then(serde_json::from_value).expect("limits are a struct of integers")
     }

@@ -9,6 +9,7 @@ use crate::arrays::Bitmask;
 use crate::errors::{Error, natural, raise};
 use crate::gil::detach_if_long;
 use crate::grammar::Grammar;
+use crate::limits::Limits;
 use crate::vocabulary::{Vocabulary, token_ids};
 
 #[pyclass(module = "premask")]
@@ -123,9 +124,16 @@ pub struct ReferenceMatcher(premask::ReferenceMatcher);
 #[pymethods]
 impl ReferenceMatcher {
     #[new]
-    #[pyo3(signature = (grammar, vocab, *, stop_token_ids = None))]
-    fn new(py: Python, grammar: &Grammar, vocab: &Vocabulary, stop_token_ids: Option<&Bound<PyAny>>) -> PyResult<Self> {
-        let mut matcher = py.detach(|| premask::ReferenceMatcher::new(&grammar.0, &vocab.0)).map_err(raise)?;
+    #[pyo3(signature = (grammar, vocab, *, stop_token_ids = None, limits = None))]
+    fn new(
+        py: Python,
+        grammar: &Grammar,
+        vocab: &Vocabulary,
+        stop_token_ids: Option<&Bound<PyAny>>,
+        limits: Option<&Limits>,
+    ) -> PyResult<Self> {
+        let mut matcher =
+            Limits::detach(py, limits, || premask::ReferenceMatcher::new(&grammar.0, &vocab.0)).map_err(raise)?;
         if let Some(ids) = stop_token_ids {
             matcher.set_stop_tokens(&token_ids(ids)?).map_err(raise)?;
         }

@@ -54,6 +54,33 @@ static void test_options(const PremaskGrammar *grammar) {
     options.progress_context = &call_count;
     FAILS(premask_compile(grammar, vocabulary, &options, &compiled), CANCELLED, "cancelled");
     CHECK(call_count == 1 && compiled == NULL);
+
+    options.precompute = false;
+    OK(premask_compile(grammar, vocabulary, &options, &compiled));
+    FAILS(premask_compiled_precompute_with_progress(compiled, cancel, &call_count), CANCELLED, "cancelled");
+    CHECK(!is_complete(compiled));
+    OK(premask_compiled_precompute_with_progress(compiled, NULL, NULL));
+    CHECK(is_complete(compiled));
+    premask_compiled_free(compiled);
+}
+
+static PremaskError *read_and_compile(void *gbnf) {
+    PremaskGrammar *grammar;
+    PremaskCompiledGrammar *compiled = NULL;
+    PremaskError *error = premask_grammar_from_gbnf(premask_text(gbnf), NULL, &grammar);
+    error = error ? error : premask_compile(grammar, vocabulary, NULL, &compiled);
+    premask_compiled_free(compiled);
+    premask_grammar_free(grammar);
+    return error;
+}
+
+static void test_limits(void) {
+    char gbnf[] = "root ::= \"some text\"";
+    FAILS(premask_with_limits(&(PremaskLimit){"max_source_bytes", 9}, 1, read_and_compile, gbnf), LIMIT, "9 bytes");
+    FAILS(premask_with_limits(&(PremaskLimit){"max_states", 3}, 1, read_and_compile, gbnf), LIMIT, "`max_states`");
+    FAILS(premask_with_limits(&(PremaskLimit){"max_depth", 3}, 1, read_and_compile, gbnf), ARGUMENT, "max_nesting");
+    FAILS(premask_with_limits(NULL, 0, NULL, NULL), ARGUMENT, "`job` is NULL");
+    OK(premask_with_limits(NULL, 0, read_and_compile, gbnf));
 }
 
 static void *decode(void *compiled) {
@@ -93,6 +120,7 @@ void test_compiling(void) {
     OK(premask_grammar_builtin("json", &grammar));
     test_blobs(grammar);
     test_options(grammar);
+    test_limits();
     test_threads_share_a_lazy_grammar(grammar);
     premask_grammar_free(grammar);
 }

@@ -1,13 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use premask::TokenId;
-use premask::diagnostics::{check_text, check_tokens};
+use premask::diagnostics::{Mismatch, check_text, check_tokens, read_prefix};
+use premask::{CompiledGrammar, TokenId};
 use serde_json::json;
 
 use super::Verdict;
-use crate::input::{Flags, GRAMMAR_HELP, read_bytes};
+use crate::input::{Flags, GRAMMAR_HELP};
 use crate::report::Format;
+use crate::stream::{STDIN, Stream};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,18 +35,31 @@ pub fn run(args: &Args) -> Result<Verdict> {
         (Some(ids), _) => check_tokens(&compiled, &parse_ids(ids)?)?,
         (_, Some(text)) => check_text(&compiled, text.as_bytes())?,
         _ => {
-            let stdin = Path::new("-");
+            let stdin = Path::new(STDIN);
             let file = args.file.as_deref().unwrap_or(stdin);
             ensure!(
                 file != stdin || args.grammar != stdin,
                 "the grammar and the text cannot both come from standard input"
             );
-            check_text(&compiled, &read_bytes(file)?)?
+            check_stream(&compiled, Stream::open(file)?)?
         }
     };
     let text = mismatch.as_ref().map_or_else(|| "the text matches".into(), ToString::to_string);
     args.format.print(&json!({"matches": mismatch.is_none(), "mismatch": mismatch}), text)?;
     Ok(if mismatch.is_none() { Verdict::Success } else { Verdict::Mismatch })
+}
+
+/// Reads on only while the text may still match, so that an endless wrong one is refused.
+fn check_stream(compiled: &CompiledGrammar, mut stream: Stream) -> Result<Option<Mismatch>> {
+    let mut length = 16 << 20;
+    while !stream.ends_within(length)? {
+        match read_prefix(compiled, &stream.bytes)? {
+            // A mismatch near the end may come of cutting the text there.
+            Err(mismatch) if mismatch.byte_offset < length / 2 => return Ok(Some(mismatch)),
+            _ => length *= 4,
+        }
+    }
+    Ok(check_text(compiled, &stream.bytes)?)
 }
 
 fn parse_ids(list: &str) -> Result<Vec<TokenId>> {

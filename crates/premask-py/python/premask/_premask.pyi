@@ -53,6 +53,7 @@ class Limits:
         max_nesting: int = ...,
         max_work: int = ...,
         max_states: int = ...,
+        max_table_bytes: int = ...,
         precompute_bytes: int = ...,
         precompute_work: int = ...,
         max_configs: int = ...,
@@ -173,9 +174,11 @@ class CompiledGrammar:
     """A grammar compiled for one vocabulary. Many threads can share it."""
 
     @staticmethod
-    def load(path: _Path, vocab: Vocabulary) -> CompiledGrammar: ...
+    def load(path: _Path, vocab: Vocabulary, *, limits: Limits | None = None) -> CompiledGrammar:
+        """`limits` apply only where the blob does not keep those that it was compiled with."""
+
     @staticmethod
-    def from_bytes(blob: bytes | bytearray, vocab: Vocabulary) -> CompiledGrammar: ...
+    def from_bytes(blob: bytes | bytearray, vocab: Vocabulary, *, limits: Limits | None = None) -> CompiledGrammar: ...
     def save(self, path: _Path) -> None:
         """Writes the blob. If that fails, the earlier file is still whole."""
 
@@ -250,7 +253,12 @@ class ReferenceMatcher:
     """llama.cpp's stack machine, which tries every token at every step. It gives the same masks as a `Matcher`."""
 
     def __new__(
-        cls, grammar: Grammar, vocab: Vocabulary, *, stop_token_ids: Iterable[int] | None = None
+        cls,
+        grammar: Grammar,
+        vocab: Vocabulary,
+        *,
+        stop_token_ids: Iterable[int] | None = None,
+        limits: Limits | None = None,
     ) -> ReferenceMatcher: ...
     def fill_bitmask(self, bitmask: _Bitmask, row: int = 0) -> None: ...
     def accept_token(self, id: int) -> bool: ...
