@@ -81,7 +81,7 @@ pub enum MatchError {
     EmptyMask,
     #[error("cannot roll back {wanted} steps: only {taken} were taken")]
     RollbackTooFar { wanted: usize, taken: usize },
-    #[error("the output can be read in more than {limit} ways at once (the limit `max_configs`)")]
+    #[error("the output can be read in too many ways at once (the limit `max_configs`, which is {limit})")]
     TooAmbiguous { limit: usize },
     #[error("`max_tokens` is {max_tokens}, and this output needs at least {needed} tokens")]
     BudgetTooSmall { max_tokens: usize, needed: usize },

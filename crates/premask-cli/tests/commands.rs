@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -21,17 +22,17 @@ impl Folder {
         std::fs::read(self.0.path().join(name)).unwrap()
     }
 
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_premask"));
+        command.args(args).current_dir(self.0.path());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
     /// Runs `premask`, checks its exit status, and returns what it printed; its errors if the status is 2.
     #[track_caller]
     fn run(&self, status: i32, args: &[&str], stdin: &str) -> String {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_premask"));
-        command
-            .args(args)
-            .current_dir(self.0.path())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let mut child = command.spawn().unwrap();
+        let mut child = self.command(args).spawn().unwrap();
         child.stdin.take().unwrap().write_all(stdin.as_bytes()).unwrap();
         let output = child.wait_with_output().unwrap();
         assert_eq!(output.status.code(), Some(status), "{args:?}: {output:?}");
@@ -153,4 +154,61 @@ fn bad_input_has_status_2() {
     folder.says(2, "mask builtin:json --tokenizer ./missing.json", "no such file");
     folder.says(2, "check builtin:json --tokens 1,x", "`x` is not a token id");
     folder.says(2, "frobnicate", "unrecognized");
+}
+
+#[test]
+fn limits_are_flags_and_a_refusal_names_its_flag() {
+    let folder = Folder::with(&[("a.gbnf", ANSWER), ("deep.regex", &["(".repeat(1001), ")".repeat(1001)].concat())]);
+    folder.says(2, "mask deep.regex", "hint: --max-nesting raises this limit");
+    folder.says(0, "check deep.regex --text= --max-nesting 2000", "matches");
+    folder.says(2, "compile a.gbnf -o a.pmask --max-states 3", "hint: --max-states");
+    folder.says(2, "convert a.gbnf --to gbnf --max-source-bytes 9", "a.gbnf: the source has more than 9 bytes");
+    assert_eq!(folder.json("compile a.gbnf -o a.pmask --precompute-work 0")["complete"], false);
+}
+
+#[test]
+fn a_killed_compile_leaves_a_whole_blob() {
+    // The recipe holds the comment, so that much of the command's time goes into writing.
+    let long = format!("{ANSWER}#{}", "x".repeat(4 << 20));
+    let folder = Folder::with(&[("a.gbnf", ANSWER), ("long.gbnf", &long)]);
+    let [earlier, later] = ["a", "long"].map(|name| {
+        folder.says(0, &format!("compile {name}.gbnf -o {name}.pmask"), "");
+        folder.read(&format!("{name}.pmask"))
+    });
+    let sizes =
+        || -> u64 { folder.0.path().read_dir().unwrap().flat_map(|entry| entry?.metadata()).map(|it| it.len()).sum() };
+    for delay in [0, 0, 1, 3, 10] {
+        std::fs::write(folder.0.path().join("a.pmask"), &earlier).unwrap();
+        let (before, mut child) =
+            (sizes(), folder.command(&["compile", "long.gbnf", "-o", "a.pmask"]).spawn().unwrap());
+        while sizes() == before && child.try_wait().unwrap().is_none() {}
+        std::thread::sleep(Duration::from_millis(delay));
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert!([&earlier, &later].contains(&&folder.read("a.pmask")));
+    }
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_masks() {
+    let tokenizer = r#"{ "decoder": {"type": "ByteLevel"},
+        "model": {"vocab": {"y": 0, "es": 1, "no": 2, "!": 3, "\"": 4}} }"#;
+    let files = [
+        ("gbnf", "# Either\nroot ::= answer \"!\"\nanswer ::= \"yes\" |\n  \"no\"", vec![0, 2]),
+        ("lark", "// Either\nstart: answer \"!\"\nanswer: \"yes\"\n  | \"no\"", vec![0, 2]),
+        ("regex", "(yes|no)!", vec![0, 2]),
+        ("json", "{\n  \"enum\": [\"yes\", \"no\"]\n}", vec![4]),
+    ];
+    let savings: [fn(&str) -> String; 3] = [
+        |text| text.into(),
+        |text| format!("\u{FEFF}{text}\n").replace('\n', "\r\n"),
+        |text| format!("{text}\n\n").replace(' ', "\t"),
+    ];
+    for ((extension, text, expected), save) in files.iter().flat_map(|file| savings.map(|save| (file, save))) {
+        let (grammar, tokens) = (format!("à part/réponse 1.{}", extension.to_uppercase()), "à part/Tokenizer é.JSON");
+        let folder = Folder::with(&[(&grammar, &save(text)), (tokens, &save(tokenizer))]);
+        let report: Value = folder.run(0, &["mask", &grammar, "--tokenizer", tokens, "--json"], "").parse().unwrap();
+        let ids =
+            Vec::from_iter(report["tokens"].as_array().unwrap().iter().map(|token| token["id"].as_i64().unwrap()));
+        assert_eq!(&ids, expected, "{:?}", save(text));
+    }
 }

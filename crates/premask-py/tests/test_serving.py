@@ -71,6 +71,8 @@ def test_both_processes_go_on_after_a_fork_in_mid_precompute():
         ('{"token_budget": "no"}', "token_budget"),
         ('{"max_bytes": -1}', "max_bytes"),
         ('{"threads": "2"}', "threads"),
+        ('{"limits": 5}', "limits"),
+        ('{"limits": {"max_depth": 5}}', "max_depth"),
         (json.dumps({"folder": __file__}), "test_serving.py"),
     ],
 )
@@ -78,3 +80,11 @@ def test_bad_settings_are_refused_at_once(monkeypatch, options, word):
     monkeypatch.setenv("PREMASK_OPTIONS", options)
     with pytest.raises(premask.Error, match=f"PREMASK_OPTIONS: .*{word}"):
         Settings.from_environment()
+
+
+def test_settings_take_limits(monkeypatch):
+    monkeypatch.setenv("PREMASK_OPTIONS", '{"limits": {"max_nesting": 2}}')
+    reader = Settings.from_environment().reader()
+    reader.check("regex", "(a)")
+    with pytest.raises(premask.LimitError, match="max_nesting"):
+        reader.check("regex", "(((a)))")

@@ -35,6 +35,7 @@ pub struct Matcher {
     token_count: usize,
     /// The configurations after the input that is being tried.
     trial: Vec<Config>,
+    trial_debt: u64,
     lookup: Lookup,
     budget: Option<Box<Budget>>,
 }
@@ -44,6 +45,8 @@ struct Step {
     /// The value of `current` before this step.
     previous: usize,
     taken: Taken,
+    /// What ambiguity has cost up to here, as `read` counts it.
+    debt: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -82,6 +85,7 @@ impl Matcher {
             bytes: Vec::new(),
             token_count: 0,
             trial: Vec::with_capacity(8),
+            trial_debt: 0,
             lookup: Lookup::default(),
             budget: None,
         })
@@ -212,7 +216,7 @@ impl Matcher {
 
     #[inline]
     fn commit(&mut self, taken: Taken, plan: Option<PlanId>) {
-        self.steps.push(Step { previous: self.current, taken });
+        self.steps.push(Step { previous: self.current, taken, debt: self.trial_debt });
         if let (Some(plan), Some(budget)) = (plan, &mut self.budget) {
             budget.keep(self.steps.len(), plan);
         }
@@ -221,7 +225,7 @@ impl Matcher {
     }
 
     fn truncate(&mut self, step_count: usize) {
-        for Step { previous, taken } in self.steps.drain(step_count..).rev() {
+        for Step { previous, taken, .. } in self.steps.drain(step_count..).rev() {
             self.configs.truncate(std::mem::replace(&mut self.current, previous));
             match taken {
                 Taken::Token(_) => self.token_count -= 1,

@@ -1,7 +1,7 @@
 //! Moves the trial configurations over a token or a text, within the limit on ambiguity.
 //!
-//! `max_configs` bounds three things: the configurations after a symbol, the work of reading it, and what ambiguity
-//! has made the matcher keep. Merging hides readings from the first, but not from the other two.
+//! Merging hides readings from a count of the configurations. So `max_configs` also bounds, in proportion, the work of
+//! one symbol, the *debt* that costly symbols run up and cheap ones pay off, and what the matcher has to keep.
 
 use pda_core::{Config, Fuel, Runner, Symbol};
 
@@ -10,6 +10,9 @@ use crate::compiled::Compiled;
 use crate::{MatchError, TokenId};
 
 const STEPS_PER_CONFIG: usize = 8;
+const DEBT_PER_CONFIG: usize = 32;
+/// The steps that a symbol may take without adding to the debt.
+const USUAL_STEPS: u64 = 4000;
 const KEPT_PER_CONFIG: usize = 128;
 /// A lower `max_configs` counts as this many for work and memory, of which even one reading takes some.
 const MIN_CONFIGS: usize = 1000;
@@ -21,6 +24,7 @@ impl Matcher {
     pub(super) fn begin_trial(&mut self) {
         self.trial.clear();
         self.trial.extend(self.configs[self.current..].iter().copied());
+        self.trial_debt = self.steps.last().map_or(0, |step| step.debt);
     }
 
     /// Leaves in `trial` the configurations after `token`, as text and as a whole token. Says if there are any.
@@ -51,9 +55,9 @@ impl Matcher {
 
     #[inline]
     fn reader(&mut self) -> (Reader<'_>, &mut Vec<Config>) {
-        let Self { compiled, runner, configs, steps, trial, .. } = self;
+        let Self { compiled, runner, configs, steps, trial, trial_debt: debt, .. } = self;
         let surplus = configs.len().saturating_sub(KEPT_PER_STEP * steps.len());
-        (Reader { compiled, runner, current: &configs[self.current..], surplus }, trial)
+        (Reader { compiled, runner, current: &configs[self.current..], surplus, debt }, trial)
     }
 }
 
@@ -63,6 +67,7 @@ struct Reader<'a> {
     current: &'a [Config],
     /// The configurations of earlier steps, beyond those that each may keep.
     surplus: usize,
+    debt: &'a mut u64,
 }
 
 impl Reader<'_> {
@@ -88,10 +93,12 @@ impl Reader<'_> {
         let times = |factor: usize| limit.max(MIN_CONFIGS).saturating_mul(factor);
         *self.runner.fuel() = Fuel::new(times(STEPS_PER_CONFIG) as u64);
         self.runner.read(automaton, configs, symbol);
-        let has_run_out = std::mem::take(self.runner.fuel()).has_run_out();
+        let fuel = std::mem::take(self.runner.fuel());
+        *self.debt = (*self.debt + fuel.spent()).saturating_sub(USUAL_STEPS);
+        let is_too_slow = fuel.has_run_out() || *self.debt > times(DEBT_PER_CONFIG) as u64;
         automaton.check()?;
         let kept = self.surplus + self.runner.merged_stack_count();
-        if has_run_out || configs.len() > limit || kept > times(KEPT_PER_CONFIG) {
+        if is_too_slow || configs.len() > limit || kept > times(KEPT_PER_CONFIG) {
             return Err(MatchError::TooAmbiguous { limit });
         }
         Ok(())

@@ -1,6 +1,8 @@
 //! Saving and loading, and every way in which a blob can be unfit.
 
-use premask::{BlobError, CompileOptions, CompiledGrammar, Error, Grammar, Limits, Vocabulary};
+use premask::tools::{Choice, Format};
+use premask::{BlobError, CompileOptions, CompiledGrammar, Error, Grammar, Kind, Limits, ReadOptions, Vocabulary};
+use premask::{SchemaOptions, ToolOptions, TriggerToken, Triggers, Whitespace};
 
 use crate::{EOS, allowed, compile, gbnf, vocabulary};
 
@@ -25,8 +27,7 @@ fn with_right_checksum(mut blob: Vec<u8>) -> Vec<u8> {
     blob
 }
 
-fn with_version(version: u32) -> Vec<u8> {
-    let mut blob = blob();
+fn with_version(mut blob: Vec<u8>, version: u32) -> Vec<u8> {
     blob[24..28].copy_from_slice(&version.to_le_bytes());
     with_right_checksum(blob)
 }
@@ -58,17 +59,70 @@ fn the_tables_change_only_with_their_version() {
 
 #[test]
 fn older_tables_are_compiled_again_from_the_recipe() {
-    let compiled = CompiledGrammar::from_bytes(&with_version(0), &vocabulary(EXTRA)).unwrap();
+    let compiled = CompiledGrammar::from_bytes(&with_version(blob(), 0), &vocabulary(EXTRA)).unwrap();
     assert!(compiled.stats().recompiled && compiled.stats().complete);
     assert_has_the_stored_masks(&compiled);
     assert_eq!(compiled.to_bytes().unwrap(), blob());
+}
+
+/// A grammar of each kind, with options that differ from the defaults; a text that it allows; and one that it would
+/// allow if it lost an input.
+fn every_kind() -> Vec<(Grammar, &'static str, &'static str)> {
+    let options = ReadOptions {
+        root: Some("r".into()),
+        schema: SchemaOptions { whitespace: Whitespace::Compact, ..SchemaOptions::default() },
+        tools: ToolOptions { format: Format::Mistral, choice: Choice::Required, ..ToolOptions::default() },
+        documents: Some(&|_| Some(r#"{"const": [1]}"#.into())),
+        kind: None,
+    };
+    let read = |&(kind, ..): &(Kind, _, _)| {
+        let (text, allowed, refused) = match kind {
+            Kind::Gbnf => ("root ::= [a]\nr ::= [b]", "b", "a"),
+            Kind::Schema => (r#"{"$ref": "urn:elsewhere"}"#, "[1]", "[ 1]"),
+            Kind::Regex => ("é+", "éé", "e"),
+            Kind::Lark => ("start: \"a\"\nr: \"b\"", "b", "a"),
+            Kind::Tag => (r#"{"format": {"type": "json_schema", "json_schema": {"type": "array"}}}"#, "[1]", "[ 1]"),
+            Kind::Tools => (r#"[{"type": "function", "function": {"name": "f"}}]"#, "[TOOL_CALLS]f[ARGS]{}", "no call"),
+            Kind::Peg => {
+                (include_str!("../../../../fixtures/stored-v1.peg.json"), "a<call>[1,2];</end>", "<call>[1, 2];</end>")
+            }
+            Kind::Elements => (r#"{"root": 1, "rules": [[[3, 97], [0, 0]], [[3, 98], [0, 0]]]}"#, "b", "a"),
+            _ => panic!("{kind:?} needs a case"),
+        };
+        (Grammar::from_text(text, &ReadOptions { kind: Some(kind), ..options.clone() }).unwrap(), allowed, refused)
+    };
+    let by_word = Triggers { words: vec!["[(".into()], ..Triggers::default() };
+    let by_token = Triggers { tokens: vec![TriggerToken::Id(257)], ..by_word.clone() };
+    let deep = format!("root ::= {}[a]{}", "(".repeat(2000), ")".repeat(2000));
+    let others = [
+        (Grammar::from_choices(["a|b", "c"]).unwrap(), "a|b", "a"),
+        (gbnf(STORED).lazy(&by_word).unwrap(), "so [('a')]", "so [(a"),
+        (gbnf("root ::= \"[(\" [a] | <think> [b]").lazy(&by_token).unwrap(), "so [(a", "so [(b"),
+        (Limits { max_nesting: 2000, ..Limits::DEFAULT }.apply(|| gbnf(&deep)), "a", "b"),
+    ];
+    Kind::ALL.iter().map(read).chain(others).collect()
+}
+
+#[test]
+fn every_kind_of_grammar_is_compiled_again_whole() {
+    let vocabulary = vocabulary(EXTRA);
+    for (grammar, allowed, refused) in every_kind() {
+        let blob = compile(&grammar, &vocabulary).to_bytes().unwrap();
+        let compiled = CompiledGrammar::from_bytes(&with_version(blob.clone(), 0), &vocabulary).unwrap();
+        let matches = |text: &str| {
+            let mut matcher = compiled.matcher();
+            matcher.accept_bytes(text.as_bytes()).unwrap() && matcher.is_accepting()
+        };
+        assert!(compiled.stats().recompiled && matches(allowed) && !matches(refused), "{allowed}");
+        assert!(compiled.to_bytes().unwrap() == blob, "{allowed}");
+    }
 }
 
 #[test]
 fn an_unfit_blob_says_why() {
     let (blob, vocabulary) = (blob(), vocabulary(EXTRA));
     assert_eq!(error_of(STORED.as_bytes(), &vocabulary), BlobError::NotABlob);
-    assert_eq!(error_of(&with_version(1000), &vocabulary), BlobError::Newer { version: 1000 });
+    assert_eq!(error_of(&with_version(blob.clone(), 1000), &vocabulary), BlobError::Newer { version: 1000 });
     assert_eq!(error_of(&blob, &crate::vocabulary(&["ab", "')", "')]", "abce"])), BlobError::OtherVocabulary);
     assert!(matches!(error_of(&[&blob[..], b"\n"].concat(), &vocabulary), BlobError::Damaged(_)));
     for length in 0..blob.len() {

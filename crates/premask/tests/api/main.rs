@@ -3,6 +3,7 @@
 mod blobs;
 mod builtins;
 mod gbnf;
+mod limits;
 mod matcher;
 mod schemas;
 mod tokens;

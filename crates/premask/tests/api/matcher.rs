@@ -1,8 +1,6 @@
 //! The matcher's calls, one by one.
 
-use std::ops::ControlFlow;
-
-use premask::{CompileOptions, Error, Grammar, Limits, MatchError, Matcher, TokenId, Vocabulary, allocate_bitmask};
+use premask::{CompileOptions, Error, Grammar, MatchError, Matcher, TokenId, Vocabulary, allocate_bitmask};
 
 use crate::{EOS, allowed, compile, gbnf, vocabulary};
 
@@ -109,16 +107,6 @@ fn logits_past_the_mask_are_blocked() {
 }
 
 #[test]
-fn too_many_readings_are_an_error_that_changes_nothing() {
-    let options =
-        CompileOptions { limits: Limits { max_configs: 20, ..Limits::default() }, ..CompileOptions::default() };
-    let mut matcher =
-        premask::compile(&gbnf(r#"root ::= ("a" | "aaa"){1000}"#), &vocabulary(&[]), &options).unwrap().matcher();
-    assert_eq!(matcher.accept_bytes(&[b'a'; 500]), Err(MatchError::TooAmbiguous { limit: 20 }));
-    assert_eq!(matcher.history().len(), 0);
-}
-
-#[test]
 fn a_usual_step_allocates_nothing() {
     let mut matcher = compile(&Grammar::builtin("json").unwrap(), &vocabulary(&[])).matcher();
     let mut write = |text: &str| {
@@ -131,15 +119,6 @@ fn a_usual_step_allocates_nothing() {
     };
     write(r#"[{"a": [1, "b"]}, "#);
     assert_eq!(allocation_counter::measure(|| write(r#"{"key": [2.5, "é", null]}]"#)).count_total, 0);
-}
-
-#[test]
-fn a_compile_can_be_cancelled() {
-    let compiled =
-        premask::compile_with_progress(&gbnf("root ::= .*"), &vocabulary(&[]), &CompileOptions::default(), |_| {
-            ControlFlow::Break(())
-        });
-    assert!(matches!(compiled, Err(Error::Cancelled)));
 }
 
 #[test]
