@@ -21,8 +21,6 @@ const MIN_BATCH_TIME: Duration = Duration::from_millis(3);
 const MAX_BATCH_TIME: Duration = Duration::from_millis(60);
 const SOLO_BATCH_SIZE: usize = 4;
 const TASKS_PER_THREAD: usize = 16;
-/// All walks together may take this many times `max_work`.
-const TIMES_MAX_WORK: u64 = 2;
 
 pub(crate) enum Found {
     /// A matcher has made the entry already.
@@ -90,7 +88,8 @@ impl<'a> Crew<'a> {
 
     fn walk(&self, thread: usize, keys: &[Key]) -> Vec<(Key, Found)> {
         let mut walker = self.walkers[thread].lock().expect("a walk does not panic");
-        let max_spent = self.context.automaton.limits().max_work.saturating_mul(TIMES_MAX_WORK);
+        let limits = self.context.automaton.limits();
+        let max_spent = limits.max_work.saturating_add(limits.precompute_work);
         let mut walk = |key: Key| {
             if self.spent.load(Ordering::Relaxed) > max_spent {
                 return Found::Skipped;

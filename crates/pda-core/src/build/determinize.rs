@@ -17,7 +17,7 @@ use super::outline::Outline;
 use super::plan::{Plan, Tuning};
 use crate::{BuildError, ByteSet, Edge, Fuel, Moves, Role, Routine, RoutineId, State, StateId, Symbol, fx_hash};
 
-const STEPS_PER_STATE: usize = 80;
+const STEPS_PER_STATE: usize = 40;
 const STEPS_PER_MOVE: usize = 6;
 
 #[derive(Debug)]

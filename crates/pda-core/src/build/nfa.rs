@@ -20,8 +20,7 @@ use crate::{CountSet, Counter, Fuel, Role, RoutineId, Symbol};
 /// Jumps copy the callee. Past this many nodes for each expression, tail calls of other routines stay calls.
 const NODES_PER_EXPR: usize = 200;
 const MAX_LOOK_INSIDE: usize = 4;
-const STEPS_PER_LOOKUP: usize = 6;
-const STEPS_PER_NODE: usize = 32;
+const STEPS_PER_NODE: usize = 16;
 /// Stands for the member where a set is between two.
 const BETWEEN: u32 = u32::MAX;
 /// Room for a small grammar, whose compile would otherwise spend a good part of its time growing tables.
@@ -175,7 +174,7 @@ impl Nfa {
     }
 
     fn node(&mut self, task: Task, next: NodeId) -> NodeId {
-        self.fuel.spend(STEPS_PER_LOOKUP);
+        self.fuel.spend(2);
         *self.index.entry((task, next)).or_insert_with(|| {
             let Node { routine, junction, .. } = self.nodes[next.index()];
             let junction = if let Task::Junction(own) | Task::Seat(own) = task { own } else { junction };
