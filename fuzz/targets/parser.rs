@@ -1,0 +1,22 @@
+//! Saved PEG parsers. Each saves again, and reads whatever its grammar allows.
+#![no_main]
+
+use premask::peg::{Parser, Status};
+use premask::{Grammar, SchemaOptions};
+use premask_fuzz::{LIMITS, check, shown};
+
+fn check_parser(text: &str) -> Option<()> {
+    let parser = shown(Parser::from_json(text).map_err(Into::into))?;
+    let saved = parser.to_json();
+    assert_eq!(Parser::from_json(&saved).expect("a saved parser opens").to_json(), saved);
+    shown(parser.parse_partial(text).map_err(Into::into));
+    shown(Grammar::from_peg(&parser, true, &SchemaOptions::default()));
+    let parses = |sample: &[u8]| assert_eq!(parser.parse(sample).expect("it is short").status(), Status::Success);
+    check(&shown(Grammar::from_peg(&parser, false, &SchemaOptions::default()))?, parses)
+}
+
+premask_fuzz::mutate_as_json!();
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    LIMITS.apply(|| check_parser(text));
+});

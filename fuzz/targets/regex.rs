@@ -1,0 +1,4 @@
+//! Regexes.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|text: &str| premask_fuzz::check_text(premask::Kind::Regex, text));
