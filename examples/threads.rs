@@ -6,7 +6,7 @@ use std::thread;
 
 use premask::{CompileOptions, CompiledGrammar, Grammar, Result, SchemaOptions, TokenId, Vocabulary, Whitespace};
 use rand::rngs::SmallRng;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 
 const SCHEMA: &str = r#"{
     "type": "object",

@@ -7,22 +7,24 @@ mod compare;
 mod random;
 
 use rand::prelude::*;
-use rand::rand_core::impls::fill_bytes_via_next;
+use rand::rand_core::{Infallible, TryRng, utils::fill_bytes_via_next_word};
 
 /// Takes one byte for each choice, so that a small change to the input is a small change to the grammar.
 struct Choices<'a>(std::slice::Iter<'a, u8>);
 
-impl RngCore for Choices<'_> {
-    fn next_u32(&mut self) -> u32 {
-        self.next_u64() as u32
+impl TryRng for Choices<'_> {
+    type Error = Infallible;
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        Ok(self.next_u64() as u32)
     }
 
-    fn next_u64(&mut self) -> u64 {
-        u64::from_le_bytes([self.0.next().copied().unwrap_or(1); 8])
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        Ok(u64::from_le_bytes([self.0.next().copied().unwrap_or(1); 8]))
     }
 
-    fn fill_bytes(&mut self, bytes: &mut [u8]) {
-        fill_bytes_via_next(self, bytes);
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        fill_bytes_via_next_word(bytes, || self.try_next_u64())
     }
 }
 

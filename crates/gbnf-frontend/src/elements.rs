@@ -104,7 +104,7 @@ fn read_rule(builder: &mut Builder, rules: &[RuleId], rule: RuleId, elements: &[
                 Vec::new()
             }
         };
-        if kind == CHAR && ranges == [value..=value] {
+        if kind == CHAR && ranges.iter().eq([&(value..=value)]) {
             text.push(char::from_u32(value).ok_or_else(|| GbnfErrorKind::NotACharacter(value).at(place()))?);
             continue;
         }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 /// A set held as sorted half-open ranges that neither overlap nor touch, so equal sets compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct RangeSet<T>(SmallVec<[Range<T>; 2]>);
+pub struct RangeSet<T>(SmallVec<Range<T>, 2>);
 
 impl<T: Copy + Ord> RangeSet<T> {
     /// The ranges, in rising order.
@@ -75,7 +75,7 @@ impl<T: Copy + Ord> From<Range<T>> for RangeSet<T> {
 impl<T: Copy + Ord> FromIterator<Range<T>> for RangeSet<T> {
     fn from_iter<I: IntoIterator<Item = Range<T>>>(ranges: I) -> Self {
         // Ranges mostly come in order, and joining them as they come keeps small sets off the heap.
-        let mut joined = SmallVec::<[Range<T>; 2]>::new();
+        let mut joined = SmallVec::<Range<T>, 2>::new();
         for range in ranges.into_iter().filter(|range| !range.is_empty()) {
             match joined.last_mut() {
                 Some(last) if last.end == range.start => last.end = range.end,
@@ -156,7 +156,13 @@ impl CharSet {
 
 impl From<char> for CharSet {
     fn from(member: char) -> Self {
-        Self::from_iter([member..=member])
+        (member..=member).into()
+    }
+}
+
+impl From<RangeInclusive<char>> for CharSet {
+    fn from(range: RangeInclusive<char>) -> Self {
+        std::iter::once(range).collect()
     }
 }
 
@@ -187,7 +193,7 @@ mod tests {
 
     #[test]
     fn character_sets_leave_out_surrogates() {
-        let ranges: Vec<_> = CharSet::from_code_points([0xD000..=u32::MAX]).ranges().collect();
+        let ranges: Vec<_> = CharSet::from_code_points(Some(0xD000..=u32::MAX)).ranges().collect();
         assert_eq!(ranges, ['\u{D000}'..='\u{D7FF}', '\u{E000}'..=char::MAX]);
     }
 }

@@ -5,7 +5,7 @@ use gbnf_frontend::{Builder, Count, ExprId, Grammar};
 use pda_core::reference::Machine;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 
 fn grammar(lower: impl FnOnce(&mut Builder) -> ExprId) -> Grammar {
     let mut builder = Builder::new();

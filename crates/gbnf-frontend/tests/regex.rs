@@ -5,7 +5,7 @@ use gbnf_frontend::{Grammar, Place};
 use pda_core::reference::Machine;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 
 fn matches(grammar: &Grammar, text: &str) -> bool {
     let mut machine = Machine::new(grammar);
@@ -135,7 +135,7 @@ fn automata_form_a_boolean_algebra_with_one_minimal_form() {
     for _ in 0..200 {
         let budget = &mut Budget::default();
         let left = Regex::search(&random_pattern(rng, 3), false).unwrap().automaton(budget).unwrap();
-        let words = Automaton::from_words(texts.choose_multiple(rng, 20).map(String::as_str));
+        let words = Automaton::from_words(texts.sample(rng, 20).map(String::as_str));
         let right = Regex::whole(&random_pattern(rng, 3)).unwrap().automaton(budget).unwrap();
         let right = right.union(&words, budget).unwrap();
         let (both, only_left) = (left.intersection(&right, budget).unwrap(), left.difference(&right, budget).unwrap());

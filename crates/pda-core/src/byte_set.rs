@@ -25,9 +25,9 @@ impl ByteSet {
     #[inline]
     pub fn insert_range(&mut self, range: RangeInclusive<u8>) {
         let (first, last) = (usize::from(*range.start()), usize::from(*range.end()));
-        for word in first / 64..=last / 64 {
+        for (word, bits) in self.0.iter_mut().enumerate().take(last / 64 + 1).skip(first / 64) {
             let (low, high) = (first.max(word * 64) % 64, last.min(word * 64 + 63) % 64);
-            self.0[word] |= u64::MAX << low & u64::MAX >> (63 - high);
+            *bits |= u64::MAX << low & u64::MAX >> (63 - high);
         }
     }
 

@@ -56,7 +56,7 @@ impl Runner {
     }
 
     /// The configurations that `configs` are, or return to, in the routine that they began in.
-    fn outermost(&mut self, configs: &[Config]) -> SmallVec<[Config; 4]> {
+    fn outermost(&mut self, configs: &[Config]) -> SmallVec<Config, 4> {
         let (mut todo, mut outermost) = (Worklist::default(), SmallVec::new());
         configs.iter().for_each(|&config| todo.add(config));
         while let Some(config) = todo.take() {

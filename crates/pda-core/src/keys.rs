@@ -40,7 +40,7 @@ pub(crate) struct Keys {
 struct Node {
     has_empty_text: bool,
     /// Sorted.
-    children: SmallVec<[(u8, SeenId); 2]>,
+    children: SmallVec<(u8, SeenId), 2>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -72,7 +72,7 @@ pub enum Standing<'a> {
 
 impl Keys {
     fn node(&self, id: SeenId) -> &Node {
-        static EMPTY: Node = Node { has_empty_text: false, children: SmallVec::new_const() };
+        static EMPTY: Node = Node { has_empty_text: false, children: SmallVec::new() };
         self.nodes.get(id.index()).unwrap_or(&EMPTY)
     }
 
@@ -159,7 +159,7 @@ impl Keys {
 
     /// Whether some way to finish from `spot` is not a repeat.
     pub fn is_open(&self, automaton: &Automaton, spot: Spot) -> bool {
-        let mut todo = SmallVec::<[_; 16]>::from_elem(spot, 1);
+        let mut todo = SmallVec::<_, 16>::inline([spot]);
         while let Some(spot) = todo.pop() {
             if spot.ahead == SeenId::EMPTY || self.may_end(automaton, spot) {
                 return true;
@@ -184,7 +184,7 @@ impl Keys {
         mut step: impl FnMut(T, u8, Standing) -> Option<T>,
     ) {
         let follow = &automaton.routine(automaton.state(spot.state).routine).follow;
-        let mut todo = SmallVec::<[_; 16]>::from_elem((spot, start), 1);
+        let mut todo = SmallVec::<_, 16>::inline([(spot, start)]);
         while let Some((spot, before)) = todo.pop() {
             for (byte, next) in Self::edges(automaton, spot).flat_map(|edge| self.along(spot, edge)) {
                 let standing = match (self.is_open(automaton, next), self.has_empty_text(next.ahead)) {

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// A bitset without its leading zero words, so that a few neighbours take one word however many members there are.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Members {
     first_word: u32,
-    words: SmallVec<[u64; 4]>,
+    words: SmallVec<u64, 4>,
 }
 
 impl Members {
@@ -50,9 +50,10 @@ impl Members {
 
 impl FromIterator<u32> for Members {
     fn from_iter<I: IntoIterator<Item = u32>>(members: I) -> Self {
-        let members: SmallVec<[_; 16]> = members.into_iter().collect();
+        let members: SmallVec<_, 16> = members.into_iter().collect();
         let (Some(first), Some(last)) = (members.iter().min(), members.iter().max()) else { return Self::default() };
-        let mut set = Self { first_word: first / 64, words: smallvec![0; (last / 64 - first / 64 + 1) as usize] };
+        let mut set =
+            Self { first_word: first / 64, words: smallvec::from_elem(0, (last / 64 - first / 64 + 1) as usize) };
         members.iter().for_each(|member| set.words[(member / 64 - set.first_word) as usize] |= 1 << (member % 64));
         set
     }

@@ -74,7 +74,7 @@ impl Memory {
         config: Config,
         mut change: impl FnMut(&mut Keys, KeyId) -> Option<KeyId>,
     ) -> Option<Config> {
-        let mut stacks = SmallVec::<[_; 2]>::new();
+        let mut stacks = SmallVec::<_, 2>::new();
         self.fuel.spend(2 * self.stacks.width(config.stack));
         for index in 0..self.stacks.width(config.stack) {
             stacks.extend(match self.stacks.top(config.stack, index) {

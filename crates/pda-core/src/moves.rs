@@ -74,14 +74,14 @@ impl Edge {
 #[derive(Clone, Debug)]
 pub struct Moves {
     /// Sorted, so bytes come first, then tokens, then calls.
-    edges: SmallVec<[Edge; 1]>,
+    edges: SmallVec<Edge, 1>,
     terminal_count: u32,
     /// There are no calls, and no two edges overlap.
     pub(crate) is_plain: bool,
 }
 
 impl Moves {
-    pub(crate) fn new(mut edges: SmallVec<[Edge; 1]>) -> Self {
+    pub(crate) fn new(mut edges: SmallVec<Edge, 1>) -> Self {
         let are_apart = edges.is_sorted_by(|a, b| a.last < b.first);
         if !are_apart {
             edges.sort_unstable();

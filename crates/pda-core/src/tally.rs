@@ -119,7 +119,7 @@ impl Roster {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Guard {
     /// These members can come in turn.
-    course: SmallVec<[u32; 2]>,
+    course: SmallVec<u32, 2>,
     then: Sequel,
 }
 
@@ -143,7 +143,7 @@ impl Sequel {
 
 impl Guard {
     /// The guard that always holds.
-    pub const ALWAYS: Self = Self { course: SmallVec::new_const(), then: Sequel::Anything };
+    pub const ALWAYS: Self = Self { course: SmallVec::new(), then: Sequel::Anything };
 }
 
 /// The tallies of one runner. Number 0 is every routine's start; a relative number stands for a course of members.
@@ -153,7 +153,7 @@ pub(crate) struct Tallies {
     known: Vec<Tally>,
     changes: FxHashMap<(RoutineId, u64, Change), u64>,
     /// From relative number 1 on.
-    courses: IndexSet<SmallVec<[u32; 2]>, FxBuildHasher>,
+    courses: IndexSet<SmallVec<u32, 2>, FxBuildHasher>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Decimal {
     negative: bool,
-    digits: SmallVec<[u8; 16]>,
+    digits: SmallVec<u8, 16>,
     exponent: i32,
 }
 
@@ -22,7 +22,7 @@ impl Decimal {
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let fraction_length = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len());
         let all_digits = mantissa.bytes().filter(u8::is_ascii_digit).map(|digit| digit - b'0');
-        let mut digits: SmallVec<_> = all_digits.skip_while(|&digit| digit == 0).collect();
+        let mut digits: SmallVec<_, _> = all_digits.skip_while(|&digit| digit == 0).collect();
         let Some(last) = digits.iter().rposition(|&digit| digit != 0) else { return Some(Self::default()) };
         let shift = (digits.len() - 1 - last) as i64 - fraction_length as i64;
         digits.truncate(last + 1);
@@ -33,7 +33,7 @@ impl Decimal {
     }
 
     pub fn one() -> Self {
-        Self { negative: false, digits: SmallVec::from_slice(&[1]), exponent: 0 }
+        Self { negative: false, digits: SmallVec::inline([1]), exponent: 0 }
     }
 
     /// The number `units × 10^exponent`.

@@ -225,7 +225,7 @@ impl Lazy<'_> {
         let end = search.state_count() as u32;
         let mut nodes = Vec::new();
         for (accepting, edges) in search.nodes(|set| self.builder.class(set)) {
-            let interruption = Some((interruption, end)).filter(|_| accepting);
+            let interruption = accepting.then_some((interruption, end));
             let edges = edges.into_iter().chain(interruption).filter(|edge| edge.0 != ExprId::NOTHING);
             nodes.push(GraphNode { accepting, edges: edges.collect() });
         }

@@ -42,7 +42,7 @@ pub(super) struct State {
 }
 
 /// Ranges of code points, each with the state that it leads to.
-pub(super) type Spans = SmallVec<[(Range<u32>, u32); 4]>;
+pub(super) type Spans = SmallVec<(Range<u32>, u32), 4>;
 
 /// Adds a span that lies above all earlier ones.
 pub(super) fn push_span(spans: &mut Spans, codes: Range<u32>, target: u32) {
@@ -306,7 +306,7 @@ impl Automaton {
     pub fn nodes<L>(&self, mut label: impl FnMut(CharSet) -> L) -> impl Iterator<Item = (bool, Vec<(L, u32)>)> {
         _ = limits::spend(4 * self.weight());
         self.states.iter().map(move |state| {
-            let mut spans: SmallVec<[_; 8]> = state.spans.iter().collect();
+            let mut spans: SmallVec<_, 8> = state.spans.iter().collect();
             spans.sort_by_key(|(_, target)| *target);
             let edges = spans.chunk_by(|a, b| a.1 == b.1).map(|same| {
                 (label(CharSet::from_code_points(same.iter().map(|(codes, _)| codes.start..=codes.end - 1))), same[0].1)

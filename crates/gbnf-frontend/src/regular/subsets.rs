@@ -28,7 +28,7 @@ pub(super) fn determinize(tree: &Tree, alphabet: &Alphabet, budget: &mut Budget)
 struct Subset {
     /// The state of each assertion, with no mark read.
     contexts: Vec<Option<u32>>,
-    threads: SmallVec<[Thread; 2]>,
+    threads: SmallVec<Thread, 2>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,7 +85,7 @@ impl Nfa<'_> {
             return true;
         }
         let marked = |assertion: u32| &self.assertions[assertion as usize].marked;
-        let mut readers = SmallVec::<[(usize, u32, _); 8]>::new();
+        let mut readers = SmallVec::<(usize, u32, _), 8>::new();
         let mut accepting = false;
         cuts.clear();
         for Thread { node, debts } in reached {

@@ -163,7 +163,7 @@ impl Planner {
         let reading = closed
             .iter()
             .filter(|config| !automaton.moves(config.state).edges().is_empty() || runner.can_be_empty(config.stack));
-        let reading: smallvec::SmallVec<[_; 8]> = reading.flat_map(|&config| runner.split(config)).collect();
+        let reading: smallvec::SmallVec<_, 8> = reading.flat_map(|&config| runner.split(config)).collect();
         reading.into_iter().fold(PlanId::NONE, |best, config| {
             let plan = self.plan_of(automaton, runner, config);
             self.shorter(best, plan)

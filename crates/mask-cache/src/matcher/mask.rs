@@ -85,7 +85,7 @@ impl Matcher {
             pass_down(runner, longer, left_pending);
             if let Some(parts) = tables.parts(entry) {
                 doubts.extend_from_slice(parts.doubts.ranges());
-                let mut pendings = SmallVec::<[_; 8]>::new();
+                let mut pendings = SmallVec::<_, 8>::new();
                 runner.for_each_met(automaton, config, &parts.guards, |index| {
                     let Outcome { tokens, pending } = parts.outcomes[index];
                     match &parts.tokens[index] {

@@ -36,8 +36,7 @@ impl Tables {
     }
 
     fn unite_bases<'a>(&self, sets: impl Iterator<Item = &'a TokenSet>, mask: &mut [u32]) {
-        let mut based: SmallVec<[_; 32]> =
-            sets.filter_map(|set| Some((set.base?, set.removed_and_added().0))).collect();
+        let mut based: SmallVec<_, 32> = sets.filter_map(|set| Some((set.base?, set.removed_and_added().0))).collect();
         based.sort_unstable_by_key(|(base, removed)| (*base, removed.len()));
         for (index, twins) in based.chunk_by(|a, b| a.0 == b.0).enumerate() {
             // A token stays out only if every set on this base removes it, and no earlier base has it.
@@ -46,7 +45,7 @@ impl Tables {
                 (index == 0 || !bits::has(mask, *token))
                     && twins[1..].iter().all(|twin| twin.1.binary_search(token).is_ok())
             };
-            let removed: SmallVec<[_; crate::walk::MAX_LISTED]> = fewest.iter().copied().filter(is_out).collect();
+            let removed: SmallVec<_, { crate::walk::MAX_LISTED }> = fewest.iter().copied().filter(is_out).collect();
             if index == 0 {
                 self.copy_base(base, &removed, mask);
             } else {

@@ -20,7 +20,7 @@ impl Tables {
             tokens: self.intern_tokens(ledger, tokens),
             pending: self.intern_pending(ledger, pending),
         });
-        let outcomes: SmallVec<[_; 1]> = outcomes.collect();
+        let outcomes: SmallVec<_, 1> = outcomes.collect();
         let mut steps: Vec<_> = walked.steps.iter().map(|&(count, outcome)| (count, outcomes[outcome])).collect();
         steps.dedup_by_key(|step| step.1);
         let mut guarded: Vec<_> =

@@ -75,7 +75,7 @@ pub(crate) struct Parts {
     pub outcomes: Box<[Outcome]>,
     /// A copy of those outcomes' tokens where they are few, which spares a step a cache miss for each.
     #[serde(skip)]
-    pub tokens: Box<[Option<SmallVec<[TokenId; 4]>>]>,
+    pub tokens: Box<[Option<SmallVec<TokenId, 4>>]>,
     /// See [`Walked::doubts`](crate::walk::Walked::doubts).
     pub doubts: RangeSet<u32>,
 }

@@ -17,7 +17,7 @@ use crate::{TokenId, bits};
 #[derive(Clone, Debug)]
 pub(crate) struct Walked {
     /// The tokens allowed, and the tokens left pending.
-    pub outcomes: SmallVec<[(Tokens, Pending); 1]>,
+    pub outcomes: SmallVec<(Tokens, Pending), 1>,
     /// From which count on each outcome holds, by index. Empty unless the count matters.
     pub steps: Vec<(u64, usize)>,
     /// Under which tallies each outcome holds, by index. Empty unless the tally matters.
@@ -63,7 +63,7 @@ pub(super) struct Findings {
 }
 
 /// The tokens and the pending items that were found under each condition.
-type Groups = SmallVec<[(Condition, Tokens, Vec<Item>); 1]>;
+type Groups = SmallVec<(Condition, Tokens, Vec<Item>), 1>;
 
 #[derive(Debug, Default)]
 struct Group {

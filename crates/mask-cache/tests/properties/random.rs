@@ -11,7 +11,7 @@ pub const MIXED: &[char] = &['a', 'b', 'a', 'b', 'c', ',', 'é', '語', '😀'];
 pub const SPECIAL: &str = "<s>";
 
 pub struct Grammars<'a> {
-    pub rng: &'a mut dyn RngCore,
+    pub rng: &'a mut dyn Rng,
     pub alphabet: &'a [char],
     pub with_tokens: bool,
     /// Whether there are sets, keys and limited texts.
@@ -182,7 +182,7 @@ pub fn describe(grammar: &Grammar) -> String {
     gbnf_frontend::to_gbnf(grammar).unwrap_or_else(|_| format!("{}{:?}", exprs(), grammar.rules()))
 }
 
-pub fn text(rng: &mut dyn RngCore, alphabet: &[char], length: usize) -> String {
+pub fn text(rng: &mut dyn Rng, alphabet: &[char], length: usize) -> String {
     (0..length).map(|_| *alphabet.choose(rng).unwrap()).collect()
 }
 

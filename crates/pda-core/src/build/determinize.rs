@@ -100,7 +100,7 @@ impl Determinizer {
             self.sweep(moves, states, &mut edges);
         }
         moves.clear();
-        let built = Moves::new(SmallVec::from_slice(&edges));
+        let built = Moves::new(SmallVec::from(&edges[..]));
         edges.clear();
         (self.moves, self.edges) = (moves, edges);
         built
@@ -109,19 +109,19 @@ impl Determinizer {
     /// Cuts sorted, overlapping moves into ranges on which the same ones apply, and adds the edges of each range.
     fn sweep(&mut self, mut ahead: &[NodeMove], states: &boxcar::Vec<State>, edges: &mut Vec<Edge>) {
         let (begins_item, mut first) = (ahead[0].begins_item, ahead[0].first);
-        let mut active = SmallVec::<[NodeMove; 8]>::new();
+        let mut active = SmallVec::<NodeMove, 8>::new();
         while !(ahead.is_empty() && active.is_empty() || self.nfa.fuel.has_run_out()) {
             if active.is_empty() {
                 first = ahead[0].first;
             }
             let starting = ahead.iter().take_while(|next| next.first == first).count();
-            active.extend_from_slice(&ahead[..starting]);
+            active.extend(&ahead[..starting]);
             ahead = &ahead[starting..];
             let ends =
                 active.iter().map(|active| active.last).chain(ahead.first().map(|next| Symbol(next.first.0 - 1)));
             let last = ends.min().expect("some move is active");
 
-            let mut kernel: SmallVec<[NodeId; 8]> = active.iter().map(|active| active.target).collect();
+            let mut kernel: SmallVec<NodeId, 8> = active.iter().map(|active| active.target).collect();
             self.nfa.fuel.spend(STEPS_PER_MOVE * kernel.len());
             kernel.sort_unstable();
             kernel.dedup();

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use crate::counter::NEVER;
 use crate::{BuildError, CountSet};
 
-type Ranges = SmallVec<[Range<u64>; 1]>;
+type Ranges = SmallVec<Range<u64>, 1>;
 
 const MAX_RANGES: usize = 100_000;
 
@@ -30,7 +30,7 @@ pub(super) fn viable_counts(graph: &Graph, usable: impl Fn(ExprId) -> bool) -> R
     let window =
         |length: u64| min.saturating_sub(length)..if max.is_some() { end.saturating_sub(length) } else { NEVER };
 
-    let mut sources = vec![SmallVec::<[usize; 2]>::new(); graph.nodes.len()];
+    let mut sources = vec![SmallVec::<usize, 2>::new(); graph.nodes.len()];
     for (source, node) in graph.nodes.iter().enumerate() {
         node.edges.iter().filter(|edge| usable(edge.0)).for_each(|edge| sources[edge.1 as usize].push(source));
     }

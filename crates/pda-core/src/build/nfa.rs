@@ -292,7 +292,7 @@ impl Nfa {
             Expr::Set(_) => unreachable!("a set is always called"),
             Expr::Graph(graph) | Expr::Key(graph) | Expr::Limited(graph) => {
                 self.todo.extend(graph.nodes[at as usize].accepting.then_some((next, begins_item)));
-                for (label, target) in self.facts.live_edges(expr, graph, at).collect::<SmallVec<[_; 8]>>() {
+                for (label, target) in self.facts.live_edges(expr, graph, at).collect::<SmallVec<_, 8>>() {
                     let after = self.graph_node(grammar, expr, graph, target, next);
                     self.enter(label, after, begins_item);
                 }

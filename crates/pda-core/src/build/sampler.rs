@@ -260,7 +260,7 @@ fn finishing_costs(graph: &Graph, label_costs: &[u64]) -> Vec<u64> {
 
 /// Mostly a printable ASCII character, where the set has one.
 fn pick_char(set: &CharSet, rng: &mut impl Rng) -> char {
-    let printable = set.intersection(&CharSet::from_iter([' '..='~']));
+    let printable = set.intersection(&CharSet::from(' '..='~'));
     let from = if !printable.is_empty() && rng.random_bool(0.9) { &printable } else { set };
     char::from_u32(pick(from.code_points().ranges(), rng)).expect("a CharSet holds only scalar values")
 }

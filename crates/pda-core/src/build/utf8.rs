@@ -3,7 +3,7 @@
 use fxhash::FxHashMap;
 use gbnf_frontend::{CharSet, ExprId, id_type};
 use regex_syntax::utf8::Utf8Sequences;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::ByteSet;
 
@@ -17,7 +17,7 @@ pub(super) type Utf8Edge = (u8, u8, Option<Utf8Id>);
 
 #[derive(Debug, Default)]
 pub(super) struct Utf8Nodes {
-    nodes: Vec<SmallVec<[Utf8Edge; 2]>>,
+    nodes: Vec<SmallVec<Utf8Edge, 2>>,
     classes: FxHashMap<ExprId, Utf8Id>,
     endings: FxHashMap<Utf8Edge, Utf8Id>,
 }
@@ -52,7 +52,7 @@ impl Utf8Nodes {
 
     fn ending(&mut self, edge: Utf8Edge) -> Utf8Id {
         *self.endings.entry(edge).or_insert_with(|| {
-            self.nodes.push(smallvec![edge]);
+            self.nodes.push(SmallVec::inline([edge]));
             Utf8Id::new(self.nodes.len() - 1)
         })
     }

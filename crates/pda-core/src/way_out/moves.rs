@@ -61,7 +61,7 @@ impl Distances {
                 }
             }
             if may_end {
-                let mut backs = smallvec::SmallVec::<[_; 4]>::new();
+                let mut backs = smallvec::SmallVec::<_, 4>::new();
                 if runner.for_each_return(automaton, state.routine, config.stack, |back| backs.push(back)) {
                     return Some(Move::End);
                 }

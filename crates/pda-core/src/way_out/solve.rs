@@ -18,7 +18,7 @@ pub(super) struct Chart<'a> {
     pub distances: &'a Distances,
     pub states: &'a [StateId],
     /// For each place, the edges that lead to it: each with its source's place and its weight.
-    pub arrivals: Vec<SmallVec<[(usize, u64, Edge); 2]>>,
+    pub arrivals: Vec<SmallVec<(usize, u64, Edge), 2>>,
     /// The work of one pass over it.
     pub steps: usize,
 }

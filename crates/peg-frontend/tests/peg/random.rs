@@ -4,7 +4,7 @@ use pda_core::reference::Machine;
 use peg_frontend::peg::{Builder, Count, EventKind, Parser, Peg, PegErrorKind, Status};
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 
 use crate::{allows, grammar, summary};
 
@@ -146,7 +146,7 @@ fn any_chunking_of_any_prefix_parses_as_a_fresh_parse_does() {
     let rng = &mut SmallRng::seed_from_u64(1);
     let texts = texts(7);
     for (_, parser) in parsers(1000) {
-        for text in texts.choose_multiple(rng, 20).chain(&texts[..13]) {
+        for text in texts.sample(rng, 20).chain(&texts[..13]) {
             let (mut stream, mut fed, mut events) = (parser.stream(), 0, Vec::new());
             let mut log = |event: peg_frontend::peg::Event| events.push((event.kind, event.start, event.bytes.len()));
             while fed < text.len() {

@@ -104,7 +104,7 @@ impl Folder {
     }
 
     pub fn save(&self, key: Key, blob: &[u8]) {
-        if self.room().fetch_update(Relaxed, Relaxed, |room| room.checked_sub(blob.len() as u64)).is_err() {
+        if self.room().try_update(Relaxed, Relaxed, |room| room.checked_sub(blob.len() as u64)).is_err() {
             return self.stop_writing("full");
         }
         let Err(error) = write_atomically(self.path.join(name_of(key)), blob) else { return };

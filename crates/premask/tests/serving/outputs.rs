@@ -2,7 +2,7 @@ use premask::serving::{Batch, Draft, Sequence, apply_bitmask_over_bans};
 use premask::{CompileOptions, CompiledGrammar, Grammar, TokenId, Vocabulary, allowed_tokens};
 use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, SliceRandom};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 
 use crate::{EOS, vocabulary};
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use fxhash::FxHashMap;
 use gbnf_frontend::regular::{Automaton, Budget, Regex, TooLarge};
 use gbnf_frontend::{Count, limits};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Algebra, Kinds, Shape, Term, TermId};
 use crate::counts::Interval;
@@ -30,7 +30,7 @@ type Test = (LanguageId, bool);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct StringShape {
-    pub tests: SmallVec<[Test; 2]>,
+    pub tests: SmallVec<Test, 2>,
     /// In code points.
     pub length: Count,
 }
@@ -43,7 +43,7 @@ impl Default for StringShape {
 
 impl StringShape {
     pub fn within(language: LanguageId) -> Self {
-        Self { tests: smallvec![(language, true)], length: Count::ANY }
+        Self { tests: SmallVec::inline([(language, true)]), length: Count::ANY }
     }
 
     fn and(&self, other: &Self, algebra: &mut Algebra) -> Result<Option<Self>> {
@@ -80,7 +80,7 @@ impl Shape for StringShape {
 
     fn subtract(&self, atom: &Self, algebra: &mut Algebra) -> Result<Vec<Self>> {
         let failing =
-            atom.tests.iter().map(|&(id, inside)| Self { tests: smallvec![(id, !inside)], ..Self::default() });
+            atom.tests.iter().map(|&(id, inside)| Self { tests: SmallVec::inline([(id, !inside)]), ..Self::default() });
         let misfits = Count::ANY.outside(atom.length).map(|length| Self { length, ..Self::default() });
         failing.chain(misfits).filter_map(|outside| self.and(&outside, algebra).transpose()).collect()
     }
@@ -146,7 +146,7 @@ enum Language {
 pub struct Languages {
     all: Vec<Language>,
     /// The automaton of each list of tests that has been asked for, and of its prefixes.
-    automata: FxHashMap<(SmallVec<[Test; 2]>, Bias), Arc<Automaton>>,
+    automata: FxHashMap<(SmallVec<Test, 2>, Bias), Arc<Automaton>>,
     /// The solutions of the terms that keys are tested against.
     solved: FxHashMap<TermId, Rc<[Rc<StringShape>]>>,
     /// Finds a list by its words, so that equal lists share one rule.
@@ -250,7 +250,7 @@ impl Languages {
     }
 
     fn automaton(&mut self, id: LanguageId, bias: Bias, budget: &mut Budget) -> Result<Arc<Automaton>, TooLarge> {
-        let key = (smallvec![(id, true)], Bias::Narrow);
+        let key = (SmallVec::inline([(id, true)]), Bias::Narrow);
         let automaton = match (&self.all[id.index()], self.automata.get(&key)) {
             (Language::Format(format), _) => return Ok(format.automaton(bias).clone()),
             (_, Some(known)) => return Ok(known.clone()),
@@ -266,7 +266,7 @@ impl Languages {
         limits::spend(8 + tests.len() * tests.len() / 4)?;
         let has_format = tests.iter().any(|(id, _)| matches!(self.all[id.index()], Language::Format(_)));
         let bias = if has_format { bias } else { Bias::Narrow };
-        let key = |length: usize| (SmallVec::from_slice(&tests[..length]), bias);
+        let key = |length: usize| (SmallVec::from(&tests[..length]), bias);
         let known = (1..=tests.len()).rev().find_map(|length| Some((length, self.automata.get(&key(length))?.clone())));
         let (done, mut so_far) = known.map_or((0, None), |(length, automaton)| (length, Some(automaton)));
         for (index, &(id, inside)) in tests.iter().enumerate().skip(done) {

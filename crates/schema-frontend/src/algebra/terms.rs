@@ -117,7 +117,7 @@ struct Combination {
     is_all: bool,
     possible: Kinds,
     certain: Kinds,
-    parts: SmallVec<[TermId; 4]>,
+    parts: SmallVec<TermId, 4>,
 }
 
 pub struct Terms {
@@ -305,7 +305,7 @@ impl Terms {
         let has_opposites = parts.iter().any(|&id| self.entry(id).negation.is_some_and(|not| parts.contains(&not)));
         let undecided = possible & !certain;
         let matters = |&id: &TermId| undecided.overlaps(self.possible_kinds(id) & !self.certain_kinds(id));
-        let kept: SmallVec<_> = parts.drain(..).filter(matters).collect();
+        let kept: SmallVec<_, _> = parts.drain(..).filter(matters).collect();
         // Clearing a set costs its capacity, which one long list would make every later combination pay.
         if parts.capacity() <= MAX_SCRATCH {
             self.scratch = parts;

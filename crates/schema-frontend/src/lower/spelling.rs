@@ -112,9 +112,10 @@ impl Spelling for Escapes {
         } else if let Some(&known) = self.classes.get(&set) {
             return known;
         }
-        let escaped = *self.escapes.entry(set.difference(&self.printable)).or_insert_with_key(|escaped| {
-            escape(builder, escaped, &escaped.difference(&CharSet::from_iter([' '..='~'])))
-        });
+        let escaped = *self
+            .escapes
+            .entry(set.difference(&self.printable))
+            .or_insert_with_key(|escaped| escape(builder, escaped, &escaped.difference(&CharSet::from(' '..='~'))));
         let spellings = [builder.class(set.intersection(&self.unescaped)), escaped];
         *self.classes.entry(set).or_insert(builder.choice(spellings))
     }

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use fxhash::FxBuildHasher;
 use gbnf_frontend::{Count, limits};
 use indexmap::IndexSet;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::walk::{Node, Walk};
 use super::{Entry, Key, Normalizer};
@@ -285,8 +285,8 @@ impl Normalizer<'_> {
 
     /// The ways to fill `slot`. An array or an object may meet more clauses than it is credited with, which saves
     /// negating its schema.
-    fn fillings(&mut self, slot: &Slot, met: Vec<usize>) -> Result<SmallVec<[Filling; 1]>> {
-        let mut fillings = smallvec![(slot.member.value, met)];
+    fn fillings(&mut self, slot: &Slot, met: Vec<usize>) -> Result<SmallVec<Filling, 1>> {
+        let mut fillings = SmallVec::inline([(slot.member.value, met)]);
         for &(clause, wanted) in &slot.if_filled {
             for index in 0..fillings.len() {
                 let (value, met): &mut (_, Vec<_>) = &mut fillings[index];

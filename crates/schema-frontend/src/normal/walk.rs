@@ -36,7 +36,7 @@ pub struct Node<L> {
     pub accepting: bool,
     /// A later node that is reached without a step, which keeps a list of optional keys linear in size.
     pub skip: Option<u32>,
-    pub steps: SmallVec<[(L, u32); 1]>,
+    pub steps: SmallVec<(L, u32), 1>,
 }
 
 impl<L> Default for Node<L> {

@@ -98,7 +98,7 @@ pub struct Keywords {
     pub draft: Draft,
     /// Whether the schema has `properties` that do not count.
     pub has_ignored_properties: bool,
-    members: SmallVec<[Json; 8]>,
+    members: SmallVec<Json, 8>,
 }
 
 impl Keywords {
@@ -109,7 +109,7 @@ impl Keywords {
                 warn(format!("#{}: ignored `{}`: {why}", keyword.pointer(), keyword.key()));
             }
         };
-        let mut members = SmallVec::<[Json; 8]>::new();
+        let mut members = SmallVec::<Json, 8>::new();
         for member in schema.children() {
             let is_obsolete = draft == Draft::V3 && matches!(member.key(), "divisibleBy" | "disallow" | "extends");
             match first_draft(member.key()) {

@@ -54,7 +54,7 @@ pub fn read(
     let term = reader.schema(root, Scope::OUTERMOST)?;
     while let Some((link, schemas)) = reader.queue.pop_front() {
         let terms = schemas.iter().map(|(schema, scope)| reader.schema(schema, *scope));
-        let terms = terms.collect::<Result<SmallVec<[_; 1]>>>()?;
+        let terms = terms.collect::<Result<SmallVec<_, 1>>>()?;
         let origin = schemas.first().map(|(schema, _)| schema);
         let target = if let [only] = terms[..] { only } else { reader.algebra.terms.any(terms, origin) };
         reader.algebra.terms.link(link, target);
@@ -82,7 +82,7 @@ struct Reader<'a, 'd> {
     /// The term of each schema, or `None` while it is being read.
     known: FxHashMap<Scoped, Option<TermId>>,
     /// Each link that lacks its target, which is the union of some schemas.
-    queue: VecDeque<(TermId, SmallVec<[Scoped; 1]>)>,
+    queue: VecDeque<(TermId, SmallVec<Scoped, 1>)>,
     /// How many schemas apply to the current value, each inside the last or referred to by it.
     depth: usize,
     named: OrderedMap<Shared, TermId>,
@@ -140,7 +140,7 @@ impl Reader<'_, '_> {
 
     fn keywords(&mut self, schema: &Json, scope: Scope) -> Result<TermId> {
         let keywords = self.keywords_of(schema, scope);
-        let mut parts = SmallVec::<[_; 8]>::new();
+        let mut parts = SmallVec::<_, 8>::new();
         for keyword in keywords.iter() {
             limits::spend(4)?;
             if !self.drops.contains(keyword) {

@@ -54,7 +54,7 @@ pub fn percent_decode(text: &str) -> String {
     for piece in pieces {
         match piece.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
             Some(byte) => bytes.extend([byte].into_iter().chain(piece[2..].bytes())),
-            None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
+            None => bytes.extend("%".bytes().chain(piece.bytes())),
         }
     }
     String::from_utf8_lossy(&bytes).into_owned()

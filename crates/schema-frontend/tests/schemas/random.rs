@@ -3,7 +3,7 @@
 use pda_core::reference::Machine;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use schema_frontend::{KeyOrder, Options, SchemaErrorKind};
 use serde_json::{Map, Value, json};
 

@@ -128,7 +128,7 @@ struct Thread {
     /// Whether it matched before the last character.
     is_past: bool,
     /// The groups that are open or hold text, in rising order.
-    notes: SmallVec<[Note; 2]>,
+    notes: SmallVec<Note, 2>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

@@ -29,7 +29,7 @@ pub struct Alphabet {
 impl Alphabet {
     /// An alphabet in which each of `sets` holds all the characters of a kind, or none.
     pub(in crate::regular) fn new(sets: impl IntoIterator<Item = CharSet>) -> Self {
-        let beyond_ascii = CharSet::from_iter(['\u{80}'..=char::MAX]);
+        let beyond_ascii = CharSet::from('\u{80}'..=char::MAX);
         let sets: IndexSet<_> = sets.into_iter().map(|set| set.intersection(&beyond_ascii)).collect();
         let ranges = sets.iter().chain([&beyond_ascii]).flat_map(|set| set.code_points().ranges());
         let mut cuts: Vec<_> = ranges.flat_map(|codes| [codes.start, codes.end]).collect();

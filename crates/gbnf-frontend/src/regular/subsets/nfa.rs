@@ -53,7 +53,7 @@ pub enum Node {
         next: u32,
     },
     /// The branches, the preferred one first.
-    Fork(SmallVec<[u32; 2]>),
+    Fork(SmallVec<u32, 2>),
     Assert {
         assertion: u32,
         next: u32,

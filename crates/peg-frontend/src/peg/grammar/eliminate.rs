@@ -10,7 +10,7 @@ use gbnf_frontend::{
     Builder, CharSet, Count, Expr, ExprId, Grammar, Graph, GraphNode, Place, RangeSet, RuleId, TokenRef, TokenTerminal,
 };
 use indexmap::{IndexMap, IndexSet};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::formula::Formula;
 use super::guarded::Guarded;
@@ -39,9 +39,9 @@ impl State {
     }
 }
 
-type Outcomes = SmallVec<[(State, ExprId); 2]>;
+type Outcomes = SmallVec<(State, ExprId), 2>;
 type Found<T = Outcomes> = Made<T>;
-type Groups<K, V> = IndexMap<K, SmallVec<[V; 2]>, FxBuildHasher>;
+type Groups<K, V> = IndexMap<K, SmallVec<V, 2>, FxBuildHasher>;
 
 /// A rule, entered in one state.
 #[derive(Default)]
@@ -109,7 +109,7 @@ impl Eliminator<'_, '_> {
         if id == ExprId::NOTHING {
             return Ok(Outcomes::new());
         } else if state == State::FREE && !self.has_guard[id.index()] {
-            return Ok(smallvec![(state, id)]);
+            return Ok(SmallVec::inline([(state, id)]));
         } else if let Some(known) = self.known.get(&(id, state)) {
             spend(4 * known.len())?;
             return Ok(known.clone());
@@ -208,7 +208,7 @@ impl Eliminator<'_, '_> {
                 groups.entry(condition).or_default().push(range);
             }
         }
-        let outcome = |(condition, ranges): (_, SmallVec<_>)| {
+        let outcome = |(condition, ranges): (_, SmallVec<_, _>)| {
             Ok((self.after(condition)?, write(&mut self.builder, ranges.into_iter().collect())))
         };
         groups.into_iter().map(outcome).collect()
@@ -270,9 +270,9 @@ impl Eliminator<'_, '_> {
     /// part and meet again become a choice in the middle of one sequence.
     fn sequence(&mut self, parts: &[ExprId], start: State) -> Found {
         let mut layers = Vec::with_capacity(parts.len());
-        let mut states: SmallVec<[_; 2]> = smallvec![start];
+        let mut states: SmallVec<_, 2> = SmallVec::inline([start]);
         for &part in parts {
-            let mut steps = SmallVec::<[_; 2]>::new();
+            let mut steps = SmallVec::<_, 2>::new();
             for from in states {
                 steps.extend(self.outcomes(part, from)?.into_iter().map(|(to, expr)| (from, expr, to)));
             }
@@ -330,7 +330,7 @@ impl Eliminator<'_, '_> {
         let count = if unrolls { Count::ANY } else { count };
         let size = edges.iter().map(|own| 4 + own.len()).sum::<usize>();
         spend(size.saturating_mul(4 * exits.len()))?;
-        let outcome = |(exit, ends): (_, SmallVec<_>)| {
+        let outcome = |(exit, ends): (_, SmallVec<_, _>)| {
             (exit, self.builder.graph(Graph { nodes: trimmed(&edges, &ends, count), count }))
         };
         Ok(exits.into_iter().map(outcome).collect())
