@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use mask_cache::{CompileOptions, MatchError, Matcher, ReferenceMatcher, Vocabulary};
-use pda_core::Tuning;
 use rand::prelude::*;
 
 use crate::compare::{allowed, canary, compile, is_too_ambiguous, reload};
@@ -21,8 +20,7 @@ fn check(seed: u64, alphabet: &[char], [with_tokens, with_memory]: [bool; 2], vo
     }
     let stop_ids = if rng.random_bool(0.8) { vec![0] } else { vec![0, 1, rng.random_range(2..20)] };
     reference.set_stop_tokens(&stop_ids).unwrap();
-    let mut knob = || *[0, 3, 14, 200].choose(rng).unwrap();
-    let tuning = Tuning { inline_weight: knob(), unroll_weight: knob(), spare_states: knob() as usize };
+    let tuning = random::tuning(rng);
     let compiled = compile(
         &grammar,
         &vocabulary,

@@ -7,7 +7,6 @@ use gbnf_frontend::{Expr, Grammar};
 use mask_cache::{
     Blob, CompileOptions, CompiledGrammar, Limits, MatchError, Matcher, ReferenceMatcher, TokenId, Vocabulary,
 };
-use pda_core::Tuning;
 use rand::prelude::*;
 
 use crate::random;
@@ -49,9 +48,10 @@ pub fn canary(grammar: &Arc<Grammar>, vocabulary: &Vocabulary, max_configs: usiz
 /// Panics unless every mode agrees with the reference machine along one random walk of `steps` steps.
 pub fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, steps: usize, label: &str) {
     let grammar = Arc::new(grammar);
-    let mut knob = || *[0, 3, 14, 200].choose(rng).unwrap();
-    let tuning = Tuning { inline_weight: knob(), unroll_weight: knob(), spare_states: knob() as usize };
-    let eager = CompileOptions { tuning, ..CompileOptions::default() };
+    let tuning = random::tuning(rng);
+    // Some of these grammars are far more ambiguous than any real one.
+    let limits = Limits { max_configs: 100 * Limits::DEFAULT.max_configs, ..Limits::DEFAULT };
+    let eager = CompileOptions { tuning, limits, ..CompileOptions::default() };
     let stop_ids = if rng.random_bool(0.8) { vec![0] } else { vec![0, 1, rng.random_range(2..20)] };
     let mut reference = match ReferenceMatcher::new(&grammar, vocabulary) {
         Ok(reference) => reference,
@@ -74,7 +74,7 @@ pub fn check(grammar: Grammar, vocabulary: &Vocabulary, rng: &mut SmallRng, step
     }
     let precomputed = compile(&grammar, vocabulary, eager);
     let lazy = compile(&grammar, vocabulary, CompileOptions { precompute: false, ..eager });
-    let limits = Limits { precompute_work: rng.random_range(0..4000), ..Limits::default() };
+    let limits = Limits { precompute_work: rng.random_range(0..4000), ..limits };
     let partial = reload(&compile(&grammar, vocabulary, CompileOptions { limits, ..eager }));
     assert!(precomputed.stats().complete, "{label}");
     let modes =

@@ -4,6 +4,7 @@ use gbnf_frontend::{
     Builder, CharSet, Count, Expr, ExprId, Grammar, Graph, GraphNode, Member, Place, Set, TokenRef, TokenTerminal,
 };
 use mask_cache::Vocabulary;
+use pda_core::Tuning;
 use rand::prelude::*;
 
 pub const ASCII: &[char] = &['a', 'b', 'c'];
@@ -199,4 +200,11 @@ pub fn vocabulary(rng: &mut SmallRng, alphabet: &[char], size: usize) -> Vocabul
     }
     tokens[3..].shuffle(rng);
     Vocabulary::new(tokens, &[0], &[0, 1]).unwrap()
+}
+
+/// Thresholds on both sides of the sizes that these grammars have.
+pub fn tuning(rng: &mut dyn Rng) -> Tuning {
+    let [inline_weight, unroll_weight, spare_states] = [(); 3].map(|()| *[0, 3, 14, 200].choose(rng).unwrap());
+    let bundle_width = *[0, 1, 2, 32].choose(rng).unwrap();
+    Tuning { inline_weight, unroll_weight, spare_states: spare_states as usize, bundle_width }
 }

@@ -6,19 +6,21 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use fxhash::FxHashMap;
 use gbnf_frontend::Grammar;
 use gbnf_frontend::limits::metered;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
 use super::facts::Facts;
-use super::nfa::{Leaf, Nfa, NodeId, USUAL_NODES};
+use super::nfa::{Leaf, Nfa, NodeId, STEPS_PER_MOVE, USUAL_NODES};
 use super::outline::Outline;
 use super::plan::{Plan, Tuning};
 use crate::{BuildError, ByteSet, Edge, Fuel, Moves, Role, Routine, RoutineId, State, StateId, Symbol, fx_hash};
 
 const STEPS_PER_STATE: usize = 40;
-const STEPS_PER_MOVE: usize = 6;
+/// Unfolding this many leaves again is cheaper than remembering them.
+const FEW_LEAVES: usize = 12;
 
 #[derive(Debug)]
 pub(crate) struct Determinizer {
@@ -29,6 +31,8 @@ pub(crate) struct Determinizer {
     index: HashTable<StateId>,
     /// The state that each node makes alone, where that is known.
     state_of_node: Vec<Option<StateId>>,
+    /// The same for kernels that unfold into many leaves, without and with `is_choosing`.
+    state_of_kernel: [FxHashMap<Box<[NodeId]>, StateId>; 2],
     /// How many states each routine has.
     sizes: Vec<usize>,
     spare_states: usize,
@@ -58,11 +62,12 @@ impl Determinizer {
         });
         let routines: Vec<_> = routines.collect();
         let determinizer = Self {
-            nfa: Nfa::new(grammar, facts, plan),
+            nfa: Nfa::new(grammar, facts, plan, tuning.bundle_width),
             leaves: Vec::with_capacity(USUAL_NODES),
             spans: Vec::with_capacity(USUAL_NODES / 2),
             index: HashTable::with_capacity(USUAL_NODES / 2),
             state_of_node: Vec::new(),
+            state_of_kernel: Default::default(),
             sizes: vec![0; routines.len()],
             spare_states: tuning.spare_states,
             moves: Vec::new(),
@@ -156,6 +161,18 @@ impl Determinizer {
     }
 
     fn intern(&mut self, kernel: &[NodeId], may_add: bool, states: &boxcar::Vec<State>) -> Option<StateId> {
+        let is_choosing = usize::from(self.is_choosing);
+        if let Some(&known) = self.state_of_kernel[is_choosing].get(kernel) {
+            return Some(known);
+        }
+        let state = self.close_and_intern(kernel, may_add, states)?;
+        if self.spans[state.index()].len() > kernel.len() + FEW_LEAVES {
+            self.state_of_kernel[is_choosing].insert(kernel.into(), state);
+        }
+        Some(state)
+    }
+
+    fn close_and_intern(&mut self, kernel: &[NodeId], may_add: bool, states: &boxcar::Vec<State>) -> Option<StateId> {
         let start = self.leaves.len();
         self.nfa.close(kernel, &mut self.leaves);
         let Self { nfa, leaves, spans, index, sizes, .. } = self;

@@ -20,11 +20,13 @@ pub struct Tuning {
     pub unroll_weight: u64,
     /// How many more DFA states than NFA nodes a routine may have before it is left nondeterministic.
     pub spare_states: usize,
+    /// A choice of more alternatives than this is unfolded once, and not at each state that can begin it.
+    pub bundle_width: usize,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { inline_weight: 14, unroll_weight: 32, spare_states: 64 }
+        Self { inline_weight: 14, unroll_weight: 32, spare_states: 64, bundle_width: 32 }
     }
 }
 

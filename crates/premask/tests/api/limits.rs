@@ -100,6 +100,16 @@ fn large_counts_and_doubling_rules_are_not_unrolled() {
 }
 
 #[test]
+fn many_trigger_words_take_linear_work() {
+    let words = Vec::from_iter((0..1000).map(|index| format!("<call {index}>")));
+    let grammar = gbnf(r#"root ::= "<call " [0-9]+ ">!""#).lazy(&Triggers { words, ..Triggers::default() }).unwrap();
+    let limits = Limits { max_work: 10_000_000, precompute_work: 0, ..LOW };
+    let mut matcher = compile(&grammar, limits, true).unwrap().matcher();
+    assert_eq!(matcher.accept_bytes(b"<call 1000> <call 999>"), Ok(true));
+    assert_eq!(allowed(&mut matcher), [u32::from(b'!')]);
+}
+
+#[test]
 fn a_costly_source_is_refused() {
     let patterns = Vec::from_iter((0..30).map(|index| format!(r#"{{"pattern": "{index}.*x{index}"}}"#))).join(",");
     assert_refused(LOW.apply(|| schema(&format!(r#"{{"type": "string", "allOf": [{patterns}]}}"#))), "max_work");

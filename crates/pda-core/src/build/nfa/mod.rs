@@ -4,12 +4,15 @@
 //! node. So inlining is entering an expression with the caller's next node, a tail call is a jump, and alternatives
 //! that end alike share their endings.
 
+mod bundles;
+
 use std::sync::Arc;
 
 use fxhash::FxHashMap;
 use gbnf_frontend::{Count, Expr, ExprId, Grammar, Graph, Member, TokenRef, id_type};
 use smallvec::SmallVec;
 
+use self::bundles::Bundles;
 use super::facts::Facts;
 use super::lengths::clamped;
 use super::plan::Plan;
@@ -21,6 +24,7 @@ use crate::{CountSet, Counter, Fuel, Role, RoutineId, Symbol};
 const NODES_PER_EXPR: usize = 200;
 const MAX_LOOK_INSIDE: usize = 4;
 const STEPS_PER_NODE: usize = 16;
+pub(super) const STEPS_PER_MOVE: usize = 6;
 /// Stands for the member where a set is between two.
 const BETWEEN: u32 = u32::MAX;
 /// Room for a small grammar, whose compile would otherwise spend a good part of its time growing tables.
@@ -37,6 +41,7 @@ pub(super) struct Nfa {
     facts: Facts,
     plan: Plan,
     utf8: Utf8Nodes,
+    bundles: Bundles,
     nodes: Vec<Node>,
     index: FxHashMap<(Task, NodeId), NodeId>,
     /// How many nodes each routine has.
@@ -72,13 +77,15 @@ enum Task {
     Seat(u32),
     /// After a match of a left-recursive rule, which its left-recursive alternatives can extend.
     Extend(ExprId),
+    /// Any of the leaves of a [bundle](bundles).
+    Bundle(u32),
 }
 
 /// A node that reads a symbol or ends the routine, and whether getting there begins a counted item.
 pub(super) type Leaf = (NodeId, bool);
 
 impl Nfa {
-    pub fn new(grammar: Arc<Grammar>, facts: Facts, plan: Plan) -> Self {
+    pub fn new(grammar: Arc<Grammar>, facts: Facts, plan: Plan, bundle_width: usize) -> Self {
         // Node `r` is the end of routine `r`.
         let end = |index| Node {
             task: Task::End,
@@ -93,6 +100,7 @@ impl Nfa {
             facts,
             plan,
             utf8: Utf8Nodes::default(),
+            bundles: Bundles::new(bundle_width),
             nodes,
             index: FxHashMap::with_capacity_and_hasher(USUAL_NODES, Default::default()),
             sizes,
@@ -204,7 +212,7 @@ impl Nfa {
     fn unfold(&mut self, grammar: &Grammar, node: NodeId, begins_item: bool) -> bool {
         let Node { task, next, routine, .. } = self.nodes[node.index()];
         match task {
-            Task::End | Task::Bytes(_) | Task::Call(_) => return false,
+            Task::End | Task::Bytes(_) | Task::Call(_) | Task::Bundle(_) => return false,
             Task::From(expr, at) => return self.unfold_expr(grammar, expr, at, next, begins_item),
             // The item that was begun turned out to be empty.
             Task::Junction(at) | Task::Seat(at) if begins_item && at != BETWEEN => {}
@@ -279,6 +287,7 @@ impl Nfa {
                     self.enter(*part, after, begins_item);
                 }
             },
+            Expr::Choice(parts) if self.is_bundled(expr, parts.len(), next) => return false,
             Expr::Choice(parts) => parts.iter().for_each(|&part| self.enter(part, next, begins_item)),
             Expr::Repeat(item, count) => {
                 self.todo.extend((u64::from(at) >= count.min).then_some((next, begins_item)));
@@ -379,8 +388,12 @@ impl Nfa {
                         .iter()
                         .for_each(|ids| visit(Symbol::token(ids.start), Symbol::token(ids.end - 1), next));
                 }
+                Expr::Choice(_) => {
+                    self.bundled_moves(leaf).iter().for_each(|&(first, last, to)| visit(first, last, to))
+                }
                 _ => unreachable!("no other expression is a leaf"),
             },
+            Task::Bundle(_) => self.bundled_moves(leaf).iter().for_each(|&(first, last, to)| visit(first, last, to)),
             Task::End | Task::Junction(_) | Task::Seat(_) | Task::Extend(_) => {}
         }
     }
