@@ -17,7 +17,7 @@ from premask.serving import Cache
 def test_no_host_is_imported_without_opting_in():
     program = "import sys, premask, premask.vllm; premask.vllm.register(); print(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"PREMASK_VLLM": ""}, text=True)
-    assert not {"torch", "transformers", "triton", "vllm", "sglang"} & set(printed.split())
+    assert not {"numpy", "torch", "transformers", "triton", "vllm", "sglang"} & set(printed.split())
 
 
 def test_options_apply_and_a_miss_is_logged_once(vocab, caplog):

@@ -1,10 +1,9 @@
 """Makes a language model's output follow a grammar, with every token mask precomputed."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from premask import peg
-from premask._bitmask import allocate_bitmask, apply_bitmask
 from premask._premask import (
     BlobError,
     CancelledError,
@@ -22,6 +21,9 @@ from premask._premask import (
     fill_bitmasks,
 )
 from premask._tools import ToolCall, ToolMessage, Tools, ToolStream
+
+if TYPE_CHECKING:
+    from premask._bitmask import allocate_bitmask, apply_bitmask
 
 __all__ = [
     "BlobError",
@@ -48,8 +50,10 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """Imports a host's adapter only when it is used."""
+def __getattr__(name: str) -> Any:
+    """Imports a host's adapter only when it is used. So too NumPy, which would be most of the time of a command."""
+    if name in ("allocate_bitmask", "apply_bitmask"):
+        return globals().setdefault(name, getattr(importlib.import_module("premask._bitmask"), name))
     if name in ("llama_cpp", "serving", "sglang", "transformers", "vllm"):
         return importlib.import_module(f"premask.{name}")
     raise AttributeError(f"module 'premask' has no attribute {name!r}")
