@@ -45,7 +45,9 @@ def numbered(template: str, count: int, separator: str = "") -> str:
 
 
 def tools(count: int) -> str:
-    parameters = ({"properties": {"q": {"type": "string", "pattern": f"^.*a.{{{index % 9}}}{index}$"}}} for index in range(count))
+    parameters = (
+        {"properties": {"q": {"type": "string", "pattern": f"^.*a.{{{index % 9}}}{index}$"}}} for index in range(count)
+    )
     functions = ({"name": f"f{index}", "parameters": schema} for index, schema in enumerate(parameters))
     return json.dumps([{"type": "function", "function": function} for function in functions])
 
@@ -60,7 +62,10 @@ CASES = {
         Grammar.from_structural_tag, lambda: '{"format":' + '{"type":"star","content":' * DEEP + "{}" + "}" * (DEEP + 1)
     ),
     "a chain of 50,000 $refs": schema(
-        lambda: {"$ref": "#/d/0", "d": {index: {"items": {"$ref": f"#/d/{(index + 1) % DEEP}"}} for index in range(DEEP)}}
+        lambda: {
+            "$ref": "#/d/0",
+            "d": {index: {"items": {"$ref": f"#/d/{(index + 1) % DEEP}"}} for index in range(DEEP)},
+        }
     ),
     "a chain of 200,000 rules": gbnf(
         lambda: "root ::= r0\n" + numbered('r{0} ::= "a" r{1} "b"\n', 200_000) + 'r200000 ::= "c"', b"a" * 100
@@ -95,7 +100,9 @@ CASES = {
     "10,000 tools with patterns": Case(lambda text: premask.Tools(text).grammar, lambda: tools(10_000)),
     "ambiguity: every split": gbnf(lambda: 'root ::= root root root | root root | "a"', b"a" * 10_000),
     "ambiguity: palindromes": gbnf(lambda: 'root ::= "a" root "a" | "b" root "b" | [ab]?', b"a" * 10_000),
-    "ambiguity: two kinds of frame": gbnf(lambda: 'root ::= "a" root "b" | "a" root "c" | "a" root | ""', b"a" * 10_000),
+    "ambiguity: two kinds of frame": gbnf(
+        lambda: 'root ::= "a" root "b" | "a" root "c" | "a" root | ""', b"a" * 10_000
+    ),
 }
 
 

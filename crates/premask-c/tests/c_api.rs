@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -28,8 +29,24 @@ fn the_header_is_also_c_plus_plus() {
 
 #[test]
 fn c_programs_pass_with_the_shared_library() {
+    run_c_tests(&shared_library());
+}
+
+#[test]
+fn the_example_in_the_manual_runs() {
+    let page = include_str!("../../../docs/c-api.md");
+    let code = page.split_once("```c\n").unwrap().1.split_once("```").unwrap().0;
+    let folder = tempfile::tempdir().unwrap();
+    let (source, program) = (folder.path().join("answer.c"), folder.path().join("answer"));
+    std::fs::write(&source, code).unwrap();
+    run(compiler().arg(source).args(shared_library()).arg("-o").arg(&program));
+    let tokens = run(Command::new(program).env_remove("LD_LIBRARY_PATH"));
+    assert!(tokens.lines().any(|token| token == "true") && !tokens.contains("null"), "{tokens}");
+}
+
+fn shared_library() -> [String; 3] {
     let folder = library_folder().display().to_string();
-    run_c_tests(&["-L", &folder, "-lpremask_c", &format!("-Wl,-rpath,{folder}")]);
+    [format!("-L{folder}"), "-lpremask_c".into(), format!("-Wl,-rpath,{folder}")]
 }
 
 #[test]
@@ -39,7 +56,7 @@ fn c_programs_pass_with_the_static_library() {
     run_c_tests(&[&[&*library, "-ldl"][..], if cfg!(target_os = "macos") { &system } else { &[] }].concat());
 }
 
-fn run_c_tests(link_arguments: &[&str]) {
+fn run_c_tests(link_arguments: &[impl AsRef<OsStr>]) {
     let folder = tempfile::tempdir().unwrap();
     let program = folder.path().join("tests");
     let files = Path::new(CRATE).join("tests/c").read_dir().unwrap().map(|entry| entry.unwrap().path());
@@ -54,13 +71,16 @@ fn compiler() -> Command {
     command
 }
 
-/// Cargo builds the libraries beside this test.
+/// Cargo gives each build of this package a folder, `PACKAGE/HASH/out`. The latest libraries are in one of those.
 fn library_folder() -> PathBuf {
-    env::current_exe().unwrap().parent().unwrap().to_owned()
+    let package = env::current_exe().unwrap().ancestors().nth(3).unwrap().read_dir().unwrap();
+    let built = |folder: PathBuf| Some((folder.join("libpremask_c.a").metadata().ok()?.modified().unwrap(), folder));
+    package.filter_map(|build| built(build.unwrap().path().join("out"))).max().expect("the libraries are built").1
 }
 
 #[track_caller]
-fn run(command: &mut Command) {
+fn run(command: &mut Command) -> String {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into()
 }
