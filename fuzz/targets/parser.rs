@@ -11,7 +11,11 @@ fn check_parser(text: &str) -> Option<()> {
     assert_eq!(Parser::from_json(&saved).expect("a saved parser opens").to_json(), saved);
     shown(parser.parse_partial(text).map_err(Into::into));
     shown(Grammar::from_peg(&parser, true, &SchemaOptions::default()));
-    let parses = |sample: &[u8]| assert_eq!(parser.parse(sample).expect("it is short").status(), Status::Success);
+    // Three kinds of part bring a grammar of their own, and ids are not in the text.
+    let is_exact =
+        !["schema", "gbnf", "ac", "token_ids"].iter().any(|kind| saved.contains(&format!(r#""type":"{kind}""#)));
+    let parses =
+        |sample: &[u8]| assert!(parser.parse(sample).expect("it is short").status() == Status::Success || !is_exact);
     check(&shown(Grammar::from_peg(&parser, false, &SchemaOptions::default()))?, parses)
 }
 

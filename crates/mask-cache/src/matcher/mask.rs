@@ -4,11 +4,12 @@
 
 use std::ops::Range;
 
-use pda_core::{Config, Runner, Standing, Worklist};
+use pda_core::{Config, Fuel, Runner, Standing, Worklist};
 
 use smallvec::SmallVec;
 
 use super::Matcher;
+use super::read::{fuel_for_stacks, too_ambiguous};
 use crate::tables::{Outcome, PendingId, TokenSetId};
 use crate::{MatchError, TokenId, bits};
 
@@ -32,9 +33,14 @@ impl Matcher {
         if mask.len() < needed {
             return Err(MatchError::MaskTooNarrow { needed, found: mask.len() });
         }
-        *self.runner.fuel() = self.compiled.context.fuel_for_a_mask();
-        let may_end = self.look_up();
-        self.compiled.context.check(&std::mem::take(self.runner.fuel()))?;
+        let mut for_walks = self.compiled.context.fuel_for_a_mask();
+        *self.runner.fuel() = fuel_for_stacks(&self.compiled);
+        let may_end = self.look_up(&mut for_walks);
+        let for_stacks = std::mem::take(self.runner.fuel());
+        self.compiled.context.check(&for_walks)?;
+        if for_stacks.has_run_out() {
+            return Err(too_ambiguous(&self.compiled));
+        }
         let may_stop = may_end? || self.is_terminated();
         self.compiled.tables.write_union(self.lookup.sets.items(), mask);
         bits::set_all(mask, &self.lookup.singles);
@@ -60,7 +66,7 @@ impl Matcher {
 
     /// Reads the stacks downward and collects the token sets of the mask. Returns whether the output may end here.
     #[inline]
-    fn look_up(&mut self) -> Result<bool, MatchError> {
+    fn look_up(&mut self, for_walks: &mut Fuel) -> Result<bool, MatchError> {
         let Self { compiled, runner, lookup: Lookup { walks, sets, singles, doubts }, .. } = self;
         let (automaton, tables) = (&compiled.context.automaton, &compiled.tables);
         walks.clear();
@@ -70,7 +76,7 @@ impl Matcher {
         self.configs[self.current..].iter().for_each(|&config| walks.add((PendingId::VOCABULARY, config)));
         let mut may_end = false;
         while let Some((pending, config)) = walks.take().filter(|_| !runner.fuel().has_run_out()) {
-            let (entry, state) = (compiled.entry(pending, config.state, runner.fuel())?, automaton.state(config.state));
+            let (entry, state) = (compiled.entry(pending, config.state, for_walks)?, automaton.state(config.state));
             let mut pass_down = |runner: &mut Runner, config: Config, pending| {
                 pending != PendingId::NONE
                     && runner.for_each_return(automaton, state.routine, config.stack, |back| walks.add((pending, back)))

@@ -1,7 +1,7 @@
 //! Moves the trial configurations over a token or a text, within the limit on ambiguity.
 //!
 //! Merging hides readings from a count of the configurations. So `max_configs` also bounds, in proportion, the work of
-//! one symbol, the *debt* that costly symbols run up and cheap ones pay off, and what the matcher has to keep.
+//! one symbol or mask, the *debt* that costly symbols run up and cheap ones pay off, and what the matcher keeps.
 
 use pda_core::{Config, Fuel, Runner, Symbol};
 
@@ -90,8 +90,8 @@ impl Reader<'_> {
 
     fn read_symbol(&mut self, configs: &mut Vec<Config>, symbol: Symbol) -> Result<(), MatchError> {
         let (automaton, limit) = (&self.compiled.context.automaton, self.compiled.options.limits.max_configs);
-        let times = |factor: usize| limit.max(MIN_CONFIGS).saturating_mul(factor);
-        *self.runner.fuel() = Fuel::new(times(STEPS_PER_CONFIG) as u64);
+        let times = |factor| allowance(self.compiled, factor);
+        *self.runner.fuel() = fuel_for_stacks(self.compiled);
         self.runner.read(automaton, configs, symbol);
         let fuel = std::mem::take(self.runner.fuel());
         *self.debt = (*self.debt + fuel.spent()).saturating_sub(USUAL_STEPS);
@@ -99,8 +99,23 @@ impl Reader<'_> {
         automaton.check()?;
         let kept = self.surplus + self.runner.merged_stack_count();
         if is_too_slow || configs.len() > limit || kept > times(KEPT_PER_CONFIG) {
-            return Err(MatchError::TooAmbiguous { limit });
+            return Err(too_ambiguous(self.compiled));
         }
         Ok(())
     }
+}
+
+/// The fuel for following the stacks over one symbol, or for one mask.
+#[inline]
+pub(super) fn fuel_for_stacks(compiled: &Compiled) -> Fuel {
+    Fuel::new(allowance(compiled, STEPS_PER_CONFIG) as u64)
+}
+
+pub(super) fn too_ambiguous(compiled: &Compiled) -> MatchError {
+    MatchError::TooAmbiguous { limit: compiled.options.limits.max_configs }
+}
+
+#[inline]
+fn allowance(compiled: &Compiled, per_config: usize) -> usize {
+    compiled.options.limits.max_configs.max(MIN_CONFIGS).saturating_mul(per_config)
 }

@@ -18,7 +18,7 @@ use super::outline::Outline;
 use super::plan::{Plan, Tuning};
 use crate::{BuildError, ByteSet, Edge, Fuel, Moves, Role, Routine, RoutineId, State, StateId, Symbol, fx_hash};
 
-const STEPS_PER_STATE: usize = 40;
+const STEPS_PER_STATE: usize = 90;
 /// Unfolding this many leaves again is cheaper than remembering them.
 const FEW_LEAVES: usize = 12;
 

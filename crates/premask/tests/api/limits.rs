@@ -163,6 +163,14 @@ fn ambiguity_is_an_error_that_changes_nothing() {
 }
 
 #[test]
+fn ambiguity_that_only_a_mask_meets_is_an_error_too() {
+    let grammar = gbnf(r#"root ::= "a" root "b" | "a" root "c" | "a" root | """#);
+    let mut matcher = compile(&grammar, LOW, true).unwrap().matcher();
+    assert_eq!(matcher.accept_bytes(&[b'a'; 300]), Ok(true));
+    assert_eq!(matcher.fill_bitmask(&mut [0; 9]), Err(MatchError::TooAmbiguous { limit: 1000 }));
+}
+
+#[test]
 fn steady_ambiguity_may_go_on_for_ever() {
     let mut matcher = compile(&gbnf("root ::= (w | w w)*\nw ::= [a-z]+ [ ]?"), LOW, true).unwrap().matcher();
     assert!("some words ".repeat(10_000).bytes().all(|byte| matcher.accept_token(byte.into()) == Ok(true)));

@@ -8,8 +8,8 @@ mod bundles;
 
 use std::sync::Arc;
 
-use fxhash::FxHashMap;
 use gbnf_frontend::{Count, Expr, ExprId, Grammar, Graph, Member, TokenRef, id_type};
+use hashbrown::HashTable;
 use smallvec::SmallVec;
 
 use self::bundles::Bundles;
@@ -18,7 +18,7 @@ use super::lengths::clamped;
 use super::plan::Plan;
 use super::utf8::{Utf8Id, Utf8Nodes};
 use crate::counter::NEVER;
-use crate::{CountSet, Counter, Fuel, Role, RoutineId, Symbol};
+use crate::{CountSet, Counter, Fuel, Role, RoutineId, Symbol, fx_hash};
 
 /// Jumps copy the callee. Past this many nodes for each expression, tail calls of other routines stay calls.
 const NODES_PER_EXPR: usize = 200;
@@ -43,7 +43,8 @@ pub(super) struct Nfa {
     utf8: Utf8Nodes,
     bundles: Bundles,
     nodes: Vec<Node>,
-    index: FxHashMap<(Task, NodeId), NodeId>,
+    /// Finds a node by its task and the node after it.
+    index: HashTable<NodeId>,
     /// How many nodes each routine has.
     pub sizes: Vec<usize>,
     pub fuel: Fuel,
@@ -102,7 +103,7 @@ impl Nfa {
             utf8: Utf8Nodes::default(),
             bundles: Bundles::new(bundle_width),
             nodes,
-            index: FxHashMap::with_capacity_and_hasher(USUAL_NODES, Default::default()),
+            index: HashTable::with_capacity(USUAL_NODES),
             sizes,
             fuel: Fuel::default(),
             search: 0,
@@ -183,14 +184,19 @@ impl Nfa {
 
     fn node(&mut self, task: Task, next: NodeId) -> NodeId {
         self.fuel.spend(2);
-        *self.index.entry((task, next)).or_insert_with(|| {
-            let Node { routine, junction, .. } = self.nodes[next.index()];
-            let junction = if let Task::Junction(own) | Task::Seat(own) = task { own } else { junction };
-            self.nodes.push(Node { task, next, routine, junction, seen_in: [0; 2] });
-            self.sizes[routine.index()] += 1;
-            self.fuel.spend(STEPS_PER_NODE);
-            NodeId::new(self.nodes.len() - 1)
-        })
+        let Self { nodes, index, .. } = self;
+        let key_of = |nodes: &[Node], node: &NodeId| (nodes[node.index()].task, nodes[node.index()].next);
+        let hash = fx_hash(&(task, next));
+        if let Some(&known) = index.find(hash, |node| key_of(nodes, node) == (task, next)) {
+            return known;
+        }
+        let (new, Node { routine, junction, .. }) = (NodeId::new(nodes.len()), nodes[next.index()]);
+        let junction = if let Task::Junction(own) | Task::Seat(own) = task { own } else { junction };
+        nodes.push(Node { task, next, routine, junction, seen_in: [0; 2] });
+        index.insert_unique(hash, new, |node| fx_hash(&key_of(nodes, node)));
+        self.sizes[routine.index()] += 1;
+        self.fuel.spend(STEPS_PER_NODE);
+        new
     }
 
     /// Appends to `leaves`, sorted, the leaves that `kernel` reaches without reading anything.
