@@ -69,7 +69,7 @@ impl Kind {
 
 /// The regex in the text of a file, without the blank lines after it.
 fn regex_in(text: &str) -> Result<String, Cause> {
-    let mut lines: Vec<_> = text.lines().collect();
+    let mut lines: Vec<_> = text.trim_end_matches('\r').lines().collect();
     while lines.pop_if(|line| line.trim().is_empty()).is_some() {}
     match lines.last() {
         None => Err(Cause::UnclearRegex("is empty; write `(?:)` to match the empty text")),

@@ -65,6 +65,7 @@ fn check_names_the_option_that_is_in_the_way() {
 fn a_regex_file_means_what_it_shows() {
     let read = |text| Grammar::from_text(text, &ReadOptions { kind: Some(Kind::Regex), ..ReadOptions::default() });
     check(&read("\u{FEFF}a b\r\n  \r\n").unwrap(), &["a b"], &["a b\n"]);
+    check(&read("a\r").unwrap(), &["a"], &["a\r"]);
     assert!(read("a \n").unwrap_err().to_string().contains("ends in a blank"));
     assert!(read("\n").unwrap_err().to_string().contains("is empty"));
 }

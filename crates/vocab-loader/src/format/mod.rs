@@ -64,6 +64,7 @@ fn read_alone(path: &Path) -> Result<(Format, TokenTable), Fault> {
     let (file, head) = open(path)?;
     let format = Format::of_head(&head);
     let table = match format {
+        _ if head.is_empty() => return Err(LoadErrorKind::Truncated.into()),
         Format::TokenizerJson => tokenizer_json::read(&contents::text(file, head)?)?,
         Format::Tiktoken => tiktoken::read(&contents::text(file, head)?)?,
         Format::Gguf => gguf::read(file)?,

@@ -30,7 +30,7 @@ fn a_folder_offers_its_best_file() {
 
 #[test]
 fn other_files_are_named_for_what_they_are() {
-    check_file("", Fails("f: not a tokenizer.json, GGUF, tiktoken,"));
+    check_file("", Fails("f: the file is cut short"));
     check_file("some notes\n", Fails("f: not a tokenizer.json, GGUF, tiktoken,"));
     check_file(b"\xff\xfe{\0}\0", Fails("f: not UTF-8 text"));
     check_file("version https://git-lfs.github.com/spec/v1\n", Fails("f: this is a Git LFS pointer"));
