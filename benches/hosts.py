@@ -20,7 +20,7 @@ sys.path.append(str(Path(__file__).parent.parent / "crates/premask-py/tests/host
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WORDS = 49152 // 32
-PASSES = 5
+PASSES = 15
 STRING = {"type": "string"}
 
 

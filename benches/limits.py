@@ -145,7 +145,9 @@ def main() -> int:
     for name in CASES:
         if not sys.argv[1:] or any(part in name for part in sys.argv[1:]):
             print(f"| {name} | ", end="", flush=True)
-            failures += subprocess.run([sys.executable, __file__, "--here", name], check=False, timeout=60).returncode != 0
+            failures += (
+                subprocess.run([sys.executable, __file__, "--here", name], check=False, timeout=60).returncode != 0
+            )
     return int(failures > 0)
 
 

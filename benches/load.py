@@ -27,10 +27,10 @@ VALUES = [
 
 
 def request(number: int) -> tuple[str, bytes]:
-    """A schema that no other number has, and an answer to it."""
+    """A schema and an answer. Its pattern is new, so the parts that the vocabulary keeps go on changing too."""
     schema, value = VALUES[number % len(VALUES)]
-    properties = {f"k{number}": schema, "note": {"type": "string", "maxLength": 4 + number % 500}}
-    answer = {f"k{number}": value, "note": "fine"}
+    properties = {f"k{number}": schema, "code": {"type": "string", "pattern": f"^[a-z]+-{number}$"}}
+    answer = {f"k{number}": value, "code": f"a-{number}"}
     return json.dumps({"type": "object", "properties": properties}), json.dumps(answer).encode()
 
 

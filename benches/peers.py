@@ -129,28 +129,12 @@ def cold_commands(shared):
             )
 
 
-def many_schemas(vocab, count):
-    """Each schema has a pattern and a bound of its own, so that the vocabulary's cache keeps getting new parts."""
-    print("resident MB after compiling and dropping schemas:", end="")
-    for index in range(1, count + 1):
-        code = {"type": "string", "pattern": f"^[a-z]+-{index}$"}
-        schema = {"properties": {f"key{index}": code, "n": {"type": "integer", "maximum": index}}}
-        premask.compile(premask.Grammar.from_json_schema(schema), vocab)
-        if index % (count // 5) == 0:
-            pages = int(Path("/proc/self/statm").read_text().split()[1])
-            print(f" {pages * 4096 // 10**6} ({index:,})", end="", flush=True)
-    print()
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path, help="the folder with corpus/ and vocab/")
-    parser.add_argument("--schemas", type=int, default=100_000, help="how many schemas to compile and drop")
     args = parser.parse_args()
     lines = (args.shared / "vocab/llama3.tiktoken").read_text().splitlines()
     vocab, text = premask.Vocabulary.load(args.shared / "vocab/llama-bpe.gguf"), largest_grammar(args.shared)
-    # First, since memory that the others have freed would hide growth.
-    many_schemas(vocab, args.schemas)
     apply(vocab)
     batch(vocab)
     threads(vocab, text)
