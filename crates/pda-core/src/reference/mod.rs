@@ -1,7 +1,7 @@
 //! The reference machine: llama.cpp's stack machine, one character at a time. It is the oracle and the baseline.
 //!
 //! It keeps a set of stacks, each a position in a flat array of elements. Stacks share their tails: all calls of one
-//! rule at one place in the text return through one [`Tail`], which makes left recursion and ambiguity harmless.
+//! rule at one place in the text return through one `Tail`, which makes left recursion and ambiguity harmless.
 //!
 //! Invariant: it reads the IR and uses nothing else of this crate, so that it can judge the rest.
 
