@@ -97,6 +97,9 @@ CASES = {
     "2,000 optional classes": gbnf(lambda: "root ::= " + numbered('([^{0}] "x")? ', 2000)),
     "2,000 wide loops": gbnf(lambda: "root ::= " + numbered("[^{0}]* ", 2000), b"a" * 100),
     "100,000 wide classes": gbnf(lambda: "root ::= " + "[a-z] " * 100_000, b"a" * 100),
+    "3,000 counted loops that can end in any word": gbnf(
+        lambda: "root ::= " + " ".join(f'[^"]{{3,{index + 9}}} [a-z]{{2,30}} "\\""' for index in range(3000))
+    ),
     "10,000 tools with patterns": Case(lambda text: premask.Tools(text).grammar, lambda: tools(10_000)),
     "ambiguity: every split": gbnf(lambda: 'root ::= root root root | root root | "a"', b"a" * 10_000),
     "ambiguity: palindromes": gbnf(lambda: 'root ::= "a" root "a" | "b" root "b" | [ab]?', b"a" * 10_000),

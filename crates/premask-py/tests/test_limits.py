@@ -6,6 +6,7 @@ import enum
 import functools
 import json
 import pickle
+import signal
 import threading
 
 import pytest
@@ -107,7 +108,10 @@ def slow():
     return Grammar.from_gbnf(rules + 'r3000 ::= ""', root="r0"), premask.Vocabulary.load()
 
 
-def test_ctrl_c_stops_a_compile(slow):
+def test_ctrl_c_stops_a_compile(slow, request):
+    # A shell starts a background job with the signal ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     lazy = premask.compile(*slow, precompute=False)
     threading.Timer(0.05, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):

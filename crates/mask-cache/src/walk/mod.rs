@@ -43,7 +43,7 @@ const MIN_SHARED_BYTES: usize = 10;
 const MAX_TWIN_DIFFERENCE: usize = 16;
 /// Past these sizes a walker forgets what it has learned.
 const MAX_DFA_SIZE: usize = 6_000;
-const MAX_REMEMBERED: usize = 1024;
+const MAX_REMEMBERED_BYTES: usize = 32 << 20;
 
 type Result<T> = std::result::Result<T, LimitError>;
 
@@ -55,6 +55,7 @@ pub(crate) struct Walker {
     scratch: Scratch,
     /// The root entries that others were built from.
     remembered: FxHashMap<StateId, Arc<Walked>>,
+    remembered_bytes: usize,
     slots: FxHashMap<StateId, Slot>,
     /// The last result of `walk_beside`, with its twin and the ranks that it only took out.
     last_beside: Option<(StateId, RangeSet<u32>, Arc<Walked>)>,
@@ -65,6 +66,7 @@ impl Walker {
         Self {
             scratch: Scratch::new(automaton),
             remembered: FxHashMap::default(),
+            remembered_bytes: 0,
             slots: FxHashMap::with_capacity_and_hasher(200, Default::default()),
             last_beside: None,
         }
@@ -80,9 +82,6 @@ impl Walker {
     ) -> Result<Arc<Walked>> {
         if self.scratch.dfa.size() > MAX_DFA_SIZE {
             self.scratch.dfa.clear(&context.automaton);
-        }
-        if self.remembered.len() > MAX_REMEMBERED {
-            self.remembered.clear();
         }
         *self.scratch.dfa.runner.fuel() = *fuel;
         let walked = match pending {
@@ -109,16 +108,15 @@ impl Walker {
             return Descent::along_fixed_text(context, &mut self.scratch, state).map(Arc::new);
         }
         let twin = looping_twin(automaton, state);
-        if context.shares_walks
-            && twin.is_none()
-            && !self.slots.contains_key(&state)
-            && is_worth_sharing(automaton, state)
-        {
+        let mut slot = self.slots.get(&state).filter(|slot| slot.is_cached()).cloned();
+        if context.shares_walks && twin.is_none() && slot.is_none() && is_worth_sharing(automaton, state) {
             for (state, slot) in shared.slots(context, state) {
-                self.slots.entry(state).or_insert(slot);
+                if !self.slots.get(&state).is_some_and(Slot::is_cached) {
+                    self.slots.insert(state, slot);
+                }
             }
+            slot = self.slots.get(&state).cloned();
         }
-        let slot = self.slots.get(&state).cloned();
         let mut walk = || match twin {
             Some(twin) => self.walk_beside(context, state, twin),
             None => self.walk_root(context, state).map(Arc::new),
@@ -147,7 +145,13 @@ impl Walker {
 
     fn remembered_root(&mut self, context: &Context, state: StateId) -> Result<Arc<Walked>> {
         let walked = self.root(context, state)?;
-        Ok(Arc::clone(self.remembered.entry(state).or_insert(walked)))
+        if self.remembered_bytes > MAX_REMEMBERED_BYTES {
+            (self.remembered, self.remembered_bytes) = Default::default();
+        }
+        if self.remembered.insert(state, Arc::clone(&walked)).is_none() {
+            self.remembered_bytes += walked.bytes();
+        }
+        Ok(walked)
     }
 
     fn walk_root(&mut self, context: &Context, state: StateId) -> Result<Walked> {

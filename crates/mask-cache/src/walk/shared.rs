@@ -4,7 +4,7 @@
 //! walking would give, once it is moved to the upper bound of the count. The cache has two generations, and drops the
 //! older when the newer is full.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
 use hashbrown::HashMap;
 use pda_core::{Counter, StateId};
@@ -30,9 +30,15 @@ struct Generations {
 /// The root entry of each state of a part once it is known, with the upper bound of the count that it was walked for.
 type Part = [OnceLock<(Arc<Walked>, Option<u64>)>];
 
-/// The place in the cache for the root entry of one state.
+/// The place in the cache for the root entry of one state. It keeps nothing alive that the cache has dropped.
 #[derive(Clone, Debug)]
-pub(super) struct Slot(Arc<Part>, usize);
+pub(super) struct Slot(Weak<Part>, usize);
+
+impl Slot {
+    pub fn is_cached(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+}
 
 impl SharedWalks {
     /// The slots of `state` and of the states of its routine that it reaches. There are none if the part is too large.
@@ -59,7 +65,7 @@ impl SharedWalks {
             part
         });
         let own = states.into_iter().enumerate().filter(|&(_, state)| automaton.state(state).routine == routine);
-        own.map(|(index, state)| (state, Slot(Arc::clone(&part), index))).collect()
+        own.map(|(index, state)| (state, Slot(Arc::downgrade(&part), index))).collect()
     }
 
     /// The root entry of the state that has this slot and this `counter`.
@@ -69,6 +75,7 @@ impl SharedWalks {
         counter: Option<&Counter>,
         walk: impl FnOnce() -> Result<Arc<Walked>>,
     ) -> Result<Arc<Walked>> {
+        let Some(part) = part.upgrade() else { return walk() };
         Ok(match (part[*index].get(), counter) {
             (Some((walked, Some(walked_max))), Some(&Counter { min, max: Some(max), .. })) if max != *walked_max => {
                 let mut moved = Walked::clone(walked);

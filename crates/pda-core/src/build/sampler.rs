@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fxhash::FxHashMap;
+use gbnf_frontend::limits::{LimitError, Limits};
 use gbnf_frontend::{CharSet, Expr, ExprId, Grammar, Graph, Set, TokenRef};
 use rand::prelude::*;
 
@@ -17,7 +18,8 @@ use crate::tally::Roster;
 
 /// The most choices that one derivation makes freely.
 const MAX_FREE_CHOICES: usize = 300;
-const MAX_STEPS: usize = 20_000_000;
+/// What one job of a derivation weighs, in steps of `max_work`.
+const STEPS_PER_JOB: u64 = 5;
 const KEEP_GOING: f64 = 0.8;
 const UNREACHABLE: u64 = u64::MAX;
 
@@ -48,7 +50,7 @@ type Task = (ExprId, u32, u64);
 struct Derivation<'a, R> {
     rng: &'a mut R,
     free_choices: usize,
-    steps: usize,
+    steps_left: u64,
 }
 
 enum Job {
@@ -76,7 +78,7 @@ impl Sampler {
                 Expr::Rule(rule) => cost(&grammar.rule(*rule).body),
                 Expr::Sequence(parts) => parts.iter().map(cost).fold(0, u64::saturating_add),
                 Expr::Choice(parts) => parts.iter().map(cost).fold(UNREACHABLE, u64::min),
-                Expr::Repeat(item, count) => cost(item).saturating_mul(count.min.min(MAX_STEPS as u64)),
+                Expr::Repeat(item, count) => cost(item).saturating_mul(count.min.min(max_items())),
                 Expr::Set(set) => {
                     let members = cheapest_members(set, &facts.rosters[&id], &costs);
                     let members = members.iter().map(|&member| cost(&set.members[member].expr));
@@ -95,18 +97,19 @@ impl Sampler {
         Ok(Self { grammar, facts, costs, node_costs })
     }
 
-    /// One member. Fails if it would be enormous.
+    /// One member. Fails if it would take more than the `max_work` in force.
     pub fn sample(&self, rng: &mut impl Rng) -> Result<Vec<Piece>, BuildError> {
         let free_choices = rng.random_range(MAX_FREE_CHOICES / 10..MAX_FREE_CHOICES);
-        let pieces = self.derive(self.grammar.root(), &mut Derivation { rng, free_choices, steps: 0 });
-        pieces.ok_or(BuildError::Limit { what: "steps to derive a sample", limit: MAX_STEPS })
+        let steps_left = Limits::in_force().max_work;
+        let pieces = self.derive(self.grammar.root(), &mut Derivation { rng, free_choices, steps_left });
+        Ok(pieces.ok_or(LimitError::Work(steps_left))?)
     }
 
     fn derive(&self, expr: ExprId, derivation: &mut Derivation<impl Rng>) -> Option<Vec<Piece>> {
         let (mut pieces, mut todo) = (Vec::new(), vec![Job::whole(expr)]);
         while let Some(job) = todo.pop() {
-            derivation.steps += 1;
-            let Derivation { rng, free_choices, steps: ..MAX_STEPS } = derivation else { return None };
+            derivation.steps_left = derivation.steps_left.checked_sub(STEPS_PER_JOB)?;
+            let Derivation { rng, free_choices, .. } = derivation;
             let mut write = |text: &str| match pieces.last_mut() {
                 Some(Piece::Text(last)) => last.push_str(text),
                 _ => pieces.push(Piece::Text(text.into())),
@@ -185,10 +188,13 @@ impl Sampler {
         derivation: &mut Derivation<impl Rng>,
     ) -> Option<String> {
         loop {
-            let mut attempt =
-                Derivation { rng: derivation.rng, free_choices: MAX_FREE_CHOICES / 10, steps: derivation.steps };
+            let mut attempt = Derivation {
+                rng: derivation.rng,
+                free_choices: MAX_FREE_CHOICES / 10,
+                steps_left: derivation.steps_left,
+            };
             let Some(Piece::Text(text)) = self.derive(key, &mut attempt)?.pop() else { unreachable!("a key is text") };
-            derivation.steps = attempt.steps;
+            derivation.steps_left = attempt.steps_left;
             if taken.insert(text.clone()) {
                 return Some(text);
             }
@@ -231,10 +237,15 @@ struct Way {
     cost: u64,
 }
 
+/// No sample holds more items than this, so larger counts are all alike.
+fn max_items() -> u64 {
+    Limits::in_force().max_work / STEPS_PER_JOB
+}
+
 /// The members of the cheapest list that a possible set has, as far as a sample can hold them.
 fn cheapest_members(set: &Set, roster: &Roster, costs: &[u64]) -> Vec<usize> {
     let mut members: Vec<_> = (0..set.members.len()).filter(|&member| set.members[member].is_required).collect();
-    let wanted = roster.min.saturating_sub(members.len() as u64).min(MAX_STEPS as u64);
+    let wanted = roster.min.saturating_sub(members.len() as u64).min(max_items());
     let extras = roster.cheapest_extras(wanted, |member| costs[set.members[member].expr.index()]);
     members.extend(extras.flat_map(|(member, times)| std::iter::repeat_n(member, times as usize)));
     members

@@ -110,6 +110,13 @@ fn many_trigger_words_take_linear_work() {
 }
 
 #[test]
+fn a_costly_sample_is_refused() {
+    let mut sampler =
+        premask::diagnostics::Sampler::new(&gbnf("root ::= [a-z]{1000000}"), &vocabulary(&[]), 0).unwrap();
+    assert_refused(LOW.apply(|| sampler.tokens()), "max_work");
+}
+
+#[test]
 fn a_costly_source_is_refused() {
     let patterns = Vec::from_iter((0..30).map(|index| format!(r#"{{"pattern": "{index}.*x{index}"}}"#))).join(",");
     assert_refused(LOW.apply(|| schema(&format!(r#"{{"type": "string", "allOf": [{patterns}]}}"#))), "max_work");
@@ -124,6 +131,20 @@ fn a_costly_automaton_is_refused() {
     for grammar in [doubling(r#""a"?"#), doubling(r#""""#), gbnf(&format!("root ::= {optional}"))] {
         assert_refused(compile(&grammar, LOW, true), "max_work");
     }
+}
+
+#[test]
+#[cfg(feature = "builtin")]
+fn a_compile_keeps_no_more_walks_than_the_caches_may_hold() {
+    // Each loop can end anywhere in any word, so the result of each walk takes megabytes.
+    let rules: String = (0..12)
+        .map(|level| format!("r{level} ::= [^!]{{3,{}}} [a-z]{{2,30}} [!] r{}?\n", level + 9, level + 1))
+        .collect();
+    let grammar = gbnf(&format!("root ::= r0\n{rules}r12 ::= [a-z]{{2,30}}"));
+    let vocabulary = premask::Vocabulary::load("o200k_base", None).unwrap();
+    let options = CompileOptions { threads: Some(1), ..CompileOptions::default() };
+    let peak = allocation_counter::measure(|| drop(premask::compile(&grammar, &vocabulary, &options).unwrap()));
+    assert!(peak.bytes_max < 250 << 20, "{} bytes", peak.bytes_max);
 }
 
 #[test]
@@ -165,7 +186,8 @@ fn ambiguity_is_an_error_that_changes_nothing() {
 #[test]
 fn ambiguity_that_only_a_mask_meets_is_an_error_too() {
     let grammar = gbnf(r#"root ::= "a" root "b" | "a" root "c" | "a" root | """#);
-    let mut matcher = compile(&grammar, LOW, true).unwrap().matcher();
+    let options = CompileOptions { limits: LOW, ..CompileOptions::default() };
+    let mut matcher = premask::compile(&grammar, &vocabulary(&["bb", "bbb"]), &options).unwrap().matcher();
     assert_eq!(matcher.accept_bytes(&[b'a'; 300]), Ok(true));
     assert_eq!(matcher.fill_bitmask(&mut [0; 9]), Err(MatchError::TooAmbiguous { limit: 1000 }));
 }
