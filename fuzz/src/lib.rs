@@ -41,12 +41,18 @@ pub fn check(grammar: &Grammar, judge: impl Fn(&[u8])) -> Option<()> {
     let options = CompileOptions { threads: Some(1), limits: LIMITS, ..CompileOptions::default() };
     let blob = shown(premask::compile(grammar, &VOCABULARY, &options))?.to_bytes().expect("it is compiled");
     let compiled = CompiledGrammar::from_bytes(&blob, &VOCABULARY).expect("a fresh blob loads");
-    let mut sampler = shown(Sampler::new(grammar, &VOCABULARY, 0))?;
+    let [mut sampler, mut twin] =
+        [shown(Sampler::new(grammar, &VOCABULARY, 0))?, shown(Sampler::new(grammar, &VOCABULARY, 0))?];
     for _ in 0..3 {
         let tokens = shown(sampler.tokens()).filter(|tokens| tokens.len() <= LONGEST_SAMPLE)?;
         let mut matcher = compiled.matcher_with_stop_tokens(&[]).expect("no id is out of range");
-        assert!(matcher.accept_tokens(&tokens).ok()? && matcher.is_accepting(), "the sample {tokens:?} is refused");
-        judge(&tokens.iter().flat_map(|&token| VOCABULARY.token_bytes(token)).flatten().copied().collect::<Vec<_>>());
+        assert!(matcher.accept_tokens(&tokens).ok()?, "the sample {tokens:?} is refused");
+        // The tokens stop short where the grammar has named the only one that could write some text.
+        let text = shown(twin.text())?;
+        if tokens.iter().flat_map(|&token| VOCABULARY.token_bytes(token)).flatten().eq(&text) {
+            assert!(matcher.is_accepting(), "the sample {tokens:?} is not whole");
+            judge(&text);
+        }
     }
     assert_eq!(shown(verify(&compiled, 6, 0))?.difference, None);
     Some(())

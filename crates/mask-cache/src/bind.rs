@@ -19,7 +19,7 @@ pub struct Bound {
     /// Its rules are those of the original, under the same ids. Every token terminal lists the ids that it matches.
     pub grammar: Arc<Grammar>,
     /// The text tokens that match only token terminals.
-    pub(crate) reserved: RangeSet<TokenId>,
+    pub reserved: RangeSet<TokenId>,
     /// The special tokens that the grammar can match.
     pub(crate) special_ids: Vec<TokenId>,
 }

@@ -180,10 +180,18 @@ impl Vocabulary {
     /// Splits `text` into text tokens, each the longest that fits. `None` if no token fits at some place.
     ///
     /// This is a valid tokenization, but not always the tokenizer's own.
-    pub fn split_greedily(&self, mut text: &[u8]) -> Option<Vec<TokenId>> {
+    pub fn split_greedily(&self, text: &[u8]) -> Option<Vec<TokenId>> {
+        self.split_avoiding(text, &RangeSet::default())
+    }
+
+    /// Like [`split_greedily`](Self::split_greedily), with none of the tokens that are `avoided`.
+    pub fn split_avoiding(&self, mut text: &[u8], avoided: &RangeSet<TokenId>) -> Option<Vec<TokenId>> {
         let mut tokens = Vec::new();
         while !text.is_empty() {
-            let (token, length) = self.trie().longest_prefix(text)?;
+            let (mut token, mut length) = self.trie().longest_prefix(text)?;
+            while avoided.contains(token) {
+                (token, length) = self.trie().longest_prefix(&text[..length - 1])?;
+            }
             tokens.push(token);
             text = &text[length..];
         }

@@ -1,5 +1,6 @@
 //! Random members of a grammar's language.
 
+use gbnf_frontend::RangeSet;
 use pda_core::Piece;
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
@@ -13,6 +14,8 @@ pub struct Sampler {
     sampler: pda_core::Sampler,
     grammar: Grammar,
     vocabulary: Vocabulary,
+    /// The tokens that the grammar names, which never count as text.
+    reserved: RangeSet<TokenId>,
     pub(super) rng: SmallRng,
 }
 
@@ -26,6 +29,7 @@ impl Sampler {
             sampler,
             grammar: grammar.clone(),
             vocabulary: vocabulary.clone(),
+            reserved: bound.reserved,
             rng: SmallRng::seed_from_u64(seed),
         })
     }
@@ -42,7 +46,7 @@ impl Sampler {
     /// One member as tokens, each the longest that fits. Where no token fits, the list stops short.
     pub fn tokens(&mut self) -> Result<Vec<TokenId>> {
         let tokens = self.pieces()?.into_iter().map_while(|piece| match piece {
-            Piece::Text(text) => self.vocabulary.split_greedily(text.as_bytes()),
+            Piece::Text(text) => self.vocabulary.0.split_avoiding(text.as_bytes(), &self.reserved),
             Piece::Token(token) => Some(vec![token]),
         });
         Ok(tokens.flatten().collect())

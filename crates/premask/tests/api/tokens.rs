@@ -65,3 +65,10 @@ fn what_no_token_can_write_is_not_begun() {
         premask::compile(&gbnf("root ::= \"a\" x\nx ::= [x-z]"), &vocabulary, &CompileOptions::default()).unwrap_err();
     assert!(error.to_string().contains("no text can finish rule `x`"), "{error}");
 }
+
+#[test]
+fn a_sample_never_writes_text_with_a_named_token() {
+    let mut sampler =
+        premask::diagnostics::Sampler::new(&gbnf(r#"root ::= "ab" <[260]>"#), &vocabulary(&["ab"]), 0).unwrap();
+    assert_eq!(sampler.tokens().unwrap(), [97, 98, 260]);
+}
