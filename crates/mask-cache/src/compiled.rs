@@ -206,6 +206,17 @@ impl CompiledGrammar {
         Ok(())
     }
 
+    /// Frees the scratch space of walks on demand, unless a matcher or another handle exists. Says whether it did.
+    ///
+    /// If so, the grammar will not grow before it is used again.
+    pub fn rest(&self) -> bool {
+        let is_idle = Arc::strong_count(&self.0) == 1;
+        if is_idle {
+            self.0.idle_walkers().clear();
+        }
+        is_idle
+    }
+
     /// The vocabulary that it was compiled or loaded for.
     pub fn vocabulary(&self) -> &Vocabulary {
         &self.0.context.vocabulary

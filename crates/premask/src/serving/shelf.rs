@@ -1,5 +1,9 @@
 //! Compiled grammars in memory, under a byte cap. The one that has gone unused for longest is dropped first.
+//!
+//! A lazy grammar grows while it is used, and may never be asked for again. So the shelf notes which grammars
+//! it has lent, and looks at them again whenever it takes in another.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 
 use lru::LruCache;
@@ -14,6 +18,8 @@ const BYTES_PER_STATE: usize = 300;
 
 pub(super) struct Shelf {
     entries: LruCache<Key, Entry>,
+    /// The entries that may have grown since they were weighed.
+    lent: HashSet<Key>,
     max_bytes: usize,
     pub bytes: usize,
     pub evictions: u64,
@@ -58,7 +64,7 @@ impl Claim {
 
 impl Shelf {
     pub fn new(max_bytes: usize) -> Self {
-        Self { entries: LruCache::unbounded(), max_bytes, bytes: 0, evictions: 0 }
+        Self { entries: LruCache::unbounded(), lent: HashSet::new(), max_bytes, bytes: 0, evictions: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -67,7 +73,9 @@ impl Shelf {
 
     /// The entry, which now counts as just used.
     pub fn get(&mut self, key: Key) -> Option<&mut Entry> {
-        self.entries.get_mut(&key)
+        let entry = self.entries.get_mut(&key)?;
+        self.lent.insert(key);
+        Some(entry)
     }
 
     pub fn peek(&mut self, key: Key) -> Option<&mut Entry> {
@@ -76,7 +84,12 @@ impl Shelf {
 
     pub fn insert(&mut self, key: Key, entry: Entry) {
         self.bytes -= self.entries.put(key, entry).map_or(0, |earlier| earlier.bytes);
-        self.weigh(key);
+        self.lent.insert(key);
+        for key in std::mem::take(&mut self.lent) {
+            let is_in_use = self.peek(key).is_some_and(|entry| !entry.compiled.engine.rest());
+            self.weigh(key);
+            self.lent.extend(is_in_use.then_some(key));
+        }
     }
 
     /// Counts an entry's bytes again, since matchers and precomputing add to it, and drops what no longer fits.
@@ -97,6 +110,7 @@ impl Shelf {
 
     pub fn clear(&mut self) {
         self.entries.clear();
+        self.lent.clear();
         self.bytes = 0;
     }
 }

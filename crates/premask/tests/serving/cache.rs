@@ -168,6 +168,22 @@ fn memory_levels_off_over_changing_grammars() {
 }
 
 #[test]
+fn grammars_that_stay_lazy_are_held_to_the_cap() {
+    const MAX_BYTES: usize = 4 << 20;
+    let cache = cache(CacheOptions { max_bytes: MAX_BYTES, threads: 0, ..CacheOptions::default() });
+    let serve = |number: usize| {
+        let text = number.to_string().repeat(100);
+        let mut matcher = cache.get(Request::Regex(&format!("[a-z]*{text}"))).unwrap().matcher();
+        for byte in text.bytes() {
+            matcher.fill_bitmask(&mut [0; 9]).unwrap();
+            assert_eq!(matcher.accept_token(byte.into()), Ok(true));
+        }
+    };
+    let kept = allocation_counter::measure(|| (100..300).for_each(serve)).bytes_current as usize;
+    assert!(kept < MAX_BYTES * 3 / 2, "{kept} bytes");
+}
+
+#[test]
 fn the_counted_bytes_are_near_the_allocated_ones() {
     let keys = Vec::from_iter((0..100).map(|key| format!(r#""key {key}": {{"type": "string", "maxLength": {key}}}"#)));
     let wide = format!(r#"{{"properties": {{{}}}}}"#, keys.join(","));
