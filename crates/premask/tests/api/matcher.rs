@@ -97,9 +97,9 @@ fn a_batch_finishes_its_other_rows_and_names_the_failed_one() {
 
 #[test]
 fn logits_past_the_mask_are_blocked() {
-    let mut logits = [1.0; 70];
-    premask::apply_bitmask(&mut logits, &[0b101, u32::MAX], f32::NEG_INFINITY);
-    let kept: Vec<_> = (0..70).filter(|&token| logits[token] == 1.0).collect();
+    let mut logits = [1.0; 102];
+    premask::apply_bitmask(&mut logits, &[0b101, u32::MAX, 0], f32::NEG_INFINITY);
+    let kept: Vec<_> = (0..102).filter(|&token| logits[token] == 1.0).collect();
     assert_eq!(kept, [0, 2].into_iter().chain(32..64).collect::<Vec<_>>());
     let mut short = [1u16; 35];
     premask::apply_bitmask(&mut short, &[u32::MAX, 0b010, 0], 9);
