@@ -23,7 +23,8 @@ use crate::{CountSet, Counter, Fuel, Role, RoutineId, Symbol, fx_hash};
 /// Jumps copy the callee. Past this many nodes for each expression, tail calls of other routines stay calls.
 const NODES_PER_EXPR: usize = 200;
 const MAX_LOOK_INSIDE: usize = 4;
-const STEPS_PER_NODE: usize = 16;
+const STEPS_PER_LOOKUP: usize = 4;
+const STEPS_PER_NODE: usize = 26;
 pub(super) const STEPS_PER_MOVE: usize = 6;
 /// Stands for the member where a set is between two.
 const BETWEEN: u32 = u32::MAX;
@@ -183,7 +184,7 @@ impl Nfa {
     }
 
     fn node(&mut self, task: Task, next: NodeId) -> NodeId {
-        self.fuel.spend(2);
+        self.fuel.spend(STEPS_PER_LOOKUP);
         let Self { nodes, index, .. } = self;
         let key_of = |nodes: &[Node], node: &NodeId| (nodes[node.index()].task, nodes[node.index()].next);
         let hash = fx_hash(&(task, next));
